@@ -1,10 +1,14 @@
 """Any model, seen through one small interface."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
+
 from leadline._errors import InputError
+from leadline._models.boosters import booster_fields, comes_from
 
 
 @dataclass(frozen=True)
@@ -15,7 +19,7 @@ class Predictor:
     kind: Literal["class", "number"] | None = None  # None: told from the answers
     classes: tuple[Any, ...] | None = None
     probabilities: Callable[[Any], Any] | None = None  # one column for each of `classes`
-    columns: tuple[str, ...] | None = None  # the names that it was fitted on
+    columns: tuple[str, ...] | None = None  # the names that it was fitted on; LightGBM has _ for a space
     n_columns: int | None = None
     decision: str | None = None  # how scores become answers, for the audit record
 
@@ -26,11 +30,74 @@ class Predictor:
 def as_predictor(model: Any) -> Predictor:
     if isinstance(model, Predictor):
         return model
+    if isinstance(model, type):
+        raise InputError(f"model is the class {model.__name__}. Pass a fitted instance of it.")
     if hasattr(model, "predict"):
-        classes = getattr(model, "classes_", None)
-        return Predictor(model.predict, kind=None if classes is None else "class")
+        _check_fitted(model)
+        return Predictor(**_estimator_fields(model) | booster_fields(model))
     if callable(model):
         return Predictor(model)
     raise InputError(
-        f"model must be a fitted estimator or a function from a batch to predictions, not {type(model).__name__}."
+        "model must be a fitted estimator or a function from a batch to predictions, "
+        f"not {type(model).__name__}."
     )
+
+
+def match_class(wanted: Any, classes: tuple[Any, ...], option: str) -> Any:
+    """The class that `wanted` is, or that it spells, as "1" spells 1.0 and "true" spells True."""
+    if wanted in classes:
+        return classes[classes.index(wanted)]
+    spelled = [label for label in classes if _spelling(label) == _spelling(wanted)]
+    if len(spelled) != 1:
+        raise InputError(f"{option} is {wanted!r}, but the model's classes are {list(classes)}.")
+    return spelled[0]
+
+
+def _spelling(label: Any) -> float | str:
+    text = str(label).strip().casefold()
+    with suppress(ValueError):
+        return float(text)
+    return {"false": 0.0, "true": 1.0}.get(text, text)
+
+
+def _check_fitted(model: Any) -> None:
+    if comes_from(model, "catboost"):
+        fitted = model.is_fitted()
+    elif hasattr(model, "fit") and type(model).__module__.split(".")[0] in ("sklearn", "lightgbm", "xgboost"):
+        from sklearn.exceptions import NotFittedError
+        from sklearn.utils.validation import check_is_fitted
+
+        fitted = False
+        with suppress(NotFittedError):
+            check_is_fitted(model)
+            fitted = True
+    else:
+        return  # a user's own class need not follow scikit-learn's way of showing it
+    if not fitted:
+        raise InputError(f"The {type(model).__name__} is not fitted. Call its fit method first.")
+
+
+def _estimator_fields(model: Any) -> dict[str, Any]:
+    classes, columns = getattr(model, "classes_", None), getattr(model, "feature_names_in_", None)
+    labels = () if classes is None else tuple(classes)
+    if any(np.ndim(label) for label in labels) or getattr(model, "multilabel_", False):
+        raise InputError(
+            f"The {type(model).__name__} has several outputs. Pass a function that returns one of them, "
+            "such as lambda batch: model.predict(batch)[:, 0]."
+        )
+    return {
+        "predict": model.predict,
+        "kind": "class" if labels else _declared_kind(model),
+        "classes": tuple(label.item() if isinstance(label, np.generic) else label for label in labels)
+        or None,
+        "probabilities": getattr(model, "predict_proba", None) if labels else None,
+        "columns": None if columns is None else tuple(map(str, columns)),
+        "n_columns": getattr(model, "n_features_in_", None),
+    }
+
+
+def _declared_kind(model: Any) -> str | None:
+    kinds = {"classifier": "class", "clusterer": "class", "outlier_detector": "class", "regressor": "number"}
+    with suppress(AttributeError):
+        return kinds.get(model.__sklearn_tags__().estimator_type)
+    return None

@@ -1,0 +1,190 @@
+import pickle
+import subprocess
+import sys
+
+import catboost
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from sklearn.ensemble import IsolationForest
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+
+from leadline._errors import InputError, ModelError
+from leadline._models.cutoff import with_cutoff
+from leadline._models.predictor import as_predictor
+
+X = pd.DataFrame(np.random.default_rng(0).random((200, 2)), columns=["a", "b"])
+TWO = (X["a"] > 0.5).to_numpy().astype(int)
+THREE = TWO + (X["b"] > 0.5).to_numpy()
+LGB = {"n_estimators": 8, "verbose": -1, "n_jobs": 1}
+XGB = {"n_estimators": 8, "n_jobs": 1}
+CAT = {"iterations": 8, "verbose": 0, "allow_writing_files": False, "thread_count": 1}
+CLASSIFIERS = {
+    "pipeline": lambda: make_pipeline(StandardScaler(), LogisticRegression()),
+    "lightgbm": lambda: lightgbm.LGBMClassifier(**LGB),
+    "xgboost": lambda: xgboost.XGBClassifier(**XGB),
+    "catboost": lambda: catboost.CatBoostClassifier(**CAT),
+}
+REGRESSORS = {
+    "pipeline": lambda: make_pipeline(StandardScaler(), LinearRegression()),
+    "lightgbm": lambda: lightgbm.LGBMRegressor(**LGB),
+    "xgboost": lambda: xgboost.XGBRegressor(**XGB),
+    "catboost": lambda: catboost.CatBoostRegressor(**CAT),
+}
+
+
+def first_column(rows):
+    return np.asarray(rows)[:, 0]
+
+
+@pytest.mark.parametrize("labels", [TWO, THREE], ids=["two", "three"])
+@pytest.mark.parametrize("library", CLASSIFIERS)
+def test_classifiers_describe_themselves(library, labels):
+    model = CLASSIFIERS[library]().fit(X, labels)
+    predictor = pickle.loads(pickle.dumps(as_predictor(model)))
+    assert (predictor.kind, predictor.columns, predictor.n_columns) == ("class", ("a", "b"), 2)
+    assert predictor.classes == tuple(np.unique(labels))
+    assert predictor(X).tolist() == model.predict(X).ravel().tolist()
+    np.testing.assert_allclose(predictor.probabilities(X), model.predict_proba(X))
+
+
+@pytest.mark.parametrize("library", REGRESSORS)
+def test_regressors_fitted_on_arrays_have_no_names(library):
+    model = REGRESSORS[library]().fit(X.to_numpy(), THREE)
+    predictor = as_predictor(model)
+    assert (predictor.kind, predictor.classes, predictor.probabilities) == ("number", None, None)
+    assert (predictor.columns, predictor.n_columns) == (None, 2)
+    np.testing.assert_array_equal(predictor(X.to_numpy()), model.predict(X.to_numpy()))
+
+
+@pytest.mark.parametrize("library", CLASSIFIERS)
+def test_an_unfitted_model_is_refused(library):
+    with pytest.raises(InputError, match="is not fitted"):
+        as_predictor(CLASSIFIERS[library]())
+
+
+@pytest.mark.parametrize(
+    ("model", "labels"),
+    [
+        (lightgbm.LGBMClassifier(**LGB), TWO),
+        (lightgbm.LGBMClassifier(**LGB), THREE),
+        (xgboost.XGBClassifier(**XGB), TWO),
+        (xgboost.XGBClassifier(**XGB), THREE),
+        (xgboost.XGBClassifier(**XGB, objective="multi:softmax"), THREE),
+        (xgboost.XGBClassifier(**XGB, booster="gblinear"), TWO),
+    ],
+)
+def test_a_bare_booster_predicts_classes(model, labels):
+    model.fit(X, labels)
+    predictor = as_predictor(model.get_booster() if hasattr(model, "get_booster") else model.booster_)
+    assert predictor.classes == tuple(np.unique(labels))
+    assert predictor(X).tolist() == predictor(X.to_numpy()).tolist() == model.predict(X).tolist()
+    np.testing.assert_allclose(predictor.probabilities(X), model.predict_proba(X), atol=1e-6)
+
+
+@pytest.mark.parametrize("objective", ["binary:logitraw", "binary:hinge"])
+def test_xgboost_objectives_that_give_no_probability(objective):
+    booster = xgboost.train({"objective": objective, "nthread": 1}, xgboost.DMatrix(X, TWO), 8)
+    assert as_predictor(booster)(X).tolist() == (booster.predict(xgboost.DMatrix(X)) > 0).tolist()
+
+
+def test_a_bare_catboost_predicts_classes():
+    labels = np.where(TWO, "good", "bad")
+    predictor = as_predictor(catboost.CatBoost({**CAT, "loss_function": "Logloss"}).fit(X, labels))
+    assert predictor.classes == ("bad", "good")
+    assert (predictor(X) == labels).mean() > 0.95
+
+
+def test_lightgbm_does_not_get_columns_in_another_order():
+    predictor = as_predictor(lightgbm.LGBMClassifier(**LGB).fit(X, TWO))
+    with pytest.raises(ModelError, match="by position"):
+        predictor(X[["b", "a"]])
+
+
+def test_other_kinds_of_model():
+    assert as_predictor(first_column).kind is None
+    assert as_predictor(IsolationForest(n_estimators=2).fit(X)).kind == "class"
+    with pytest.raises(InputError, match="several outputs"):
+        as_predictor(DecisionTreeClassifier().fit(X, np.column_stack([TWO, THREE])))
+    with pytest.raises(InputError, match="fitted instance"):
+        as_predictor(LogisticRegression)
+    with pytest.raises(InputError, match="not str"):
+        as_predictor("model.skops")
+
+
+def test_no_optional_library_is_imported():
+    code = (
+        "import sys; from leadline._models.cutoff import with_cutoff; with_cutoff(len, 0.5);"
+        "print({'lightgbm', 'xgboost', 'catboost', 'sklearn', 'pandas'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_cutoff_on_named_classes():
+    model = LogisticRegression().fit(X, np.where(TWO, "good", "bad"))
+    decide = pickle.loads(pickle.dumps(with_cutoff(model, 0.12, positive="bad")))
+    assert decide(X).tolist() == np.where(model.predict_proba(X)[:, 0] >= 0.12, "bad", "good").tolist()
+    assert (decide.decision, decide.columns) == ("P(bad) >= 0.12", ("a", "b"))
+
+
+@pytest.mark.parametrize(
+    ("labels", "positive", "named"),
+    [(TWO, None, "1"), (TWO, "0", "0"), (TWO * 1.0, "1", "1.0"), (TWO == 1, "true", "True")],
+)
+def test_positive_may_be_text(labels, positive, named):
+    decide = with_cutoff(LogisticRegression().fit(X, labels), 0.3, positive=positive)
+    assert decide.decision == f"P({named}) >= 0.3"
+    assert decide(X).dtype == labels.dtype
+
+
+@pytest.mark.parametrize(
+    ("scores", "positive", "expected"),
+    [
+        ([0.1, 0.2, 0.9], None, [0, 1, 1]),
+        ([[0.1], [0.2], [0.9]], "1", [0, 1, 1]),
+        ([0.1, 0.2, 0.9], 0, [0, 0, 1]),
+        ([-3, 0, 40], "alarm", ["not alarm", "not alarm", "alarm"]),
+        ([[0.9, 0.1], [0.8, 0.2]], None, [0, 1]),
+        ([[0.7, 0.2, 0.1], [0.5, 0.1, 0.4], [0.4, 0.1, 0.5]], "1", [1, 0, 2]),
+    ],
+)
+def test_cutoff_on_a_function(scores, positive, expected):
+    assert with_cutoff(np.asarray, 0.2, positive=positive)(scores).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("scores", "positive", "message"),
+    [
+        ([0.1, np.nan], None, "NaN for 1 of 2"),
+        ([[0.1, 0.9], [np.nan, 0.5]], None, "NaN for 1 of 2"),
+        ([0.1, None], None, "NaN for 1 of 2"),
+        (["yes", "no"], None, "needs scores"),
+        (0.5, None, "shape"),
+        ([[0.1, 0.9]], "bad", "classes are 0 to 1"),
+        ([-3, 4], 0, "not probabilities"),
+    ],
+)
+def test_bad_scores_never_become_classes(scores, positive, message):
+    with pytest.raises(ModelError, match=message):
+        with_cutoff(np.asarray, 0.2, positive=positive)(scores)
+
+
+@pytest.mark.parametrize(
+    ("model", "labels", "cutoff", "positive", "message"),
+    [
+        (LogisticRegression(), TWO, 12, None, "between 0 and 1"),
+        (LogisticRegression(), TWO, float("nan"), None, "finite number"),
+        (LogisticRegression(), TWO, 0.1, "bad", r"classes are \[0, 1\]"),
+        (LogisticRegression(), THREE, 0.1, None, "which one is positive"),
+        (LinearSVC(), TWO, 0.1, None, "decision_function"),
+    ],
+)
+def test_a_bad_cutoff_is_refused(model, labels, cutoff, positive, message):
+    with pytest.raises(InputError, match=message):
+        with_cutoff(model.fit(X, labels), cutoff, positive=positive)
