@@ -1,0 +1,88 @@
+"""One reader for each format of model file."""
+
+import importlib
+import json
+import re
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from leadline._errors import InputError
+from leadline._loading.user_code import make_importable
+
+Reader = Callable[[Path, bool], Any]
+
+_TRUST = "If you trust where it came from, pass --trust (trust=True in Python)."
+# A pickle's first opcode, old or new, or the mark of a compressor that joblib uses.
+_PICKLE = re.compile(rb"\x80[\x02-\x05]|c[\w.]+\n|x[\x01^\x9c\xda]|\x1f\x8b|BZh|\xfd7zXZ|\]\0\0|\x04\"M\x18")
+
+
+def reader_for(file: Path, start: bytes) -> Reader:
+    if zipfile.is_zipfile(file) and start.startswith(b"PK"):
+        return _read_skops
+    if re.match(rb"tree\r?\n", start):
+        return _read_lightgbm
+    if start.startswith(b"CBM1"):
+        return _read_catboost
+    if start.startswith(b"{") and b"learner" in start:
+        return _read_xgboost
+    if _PICKLE.match(start):
+        return _read_pickle
+    raise InputError(
+        f"{file} is damaged or not a model. leadline reads skops, LightGBM text, XGBoost JSON and UBJSON, "
+        "CatBoost cbm, pickle and joblib files, and code named as module:name."
+    )
+
+
+def _require(module: str, file: Path) -> Any:
+    library = module.partition(".")[0]
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(f"Reading {file} needs {library}: pip install {library}") from error
+
+
+def _read_skops(file: Path, trust: bool) -> Any:
+    skops = _require("skops.io", file)
+    data = file.read_bytes()  # once, so that what is checked is what is loaded
+    untrusted = skops.get_untrusted_types(data=data)
+    if untrusted and not trust:
+        raise InputError(f"{file} holds types that skops does not trust: {', '.join(untrusted)}. {_TRUST}")
+    return skops.loads(data, trusted=untrusted)
+
+
+def _read_pickle(file: Path, trust: bool) -> Any:
+    if not trust:
+        raise InputError(f"{file} looks like a pickle, which can run any code as it loads. {_TRUST}")
+    make_importable(Path.cwd())  # a pickle names the modules of the user's own classes
+    return _require("joblib", file).load(file)
+
+
+def _read_lightgbm(file: Path, trust: bool) -> Any:
+    text = file.read_text(encoding="utf-8")  # also undoes Windows line ends, which upset its byte offsets
+    # LightGBM ends the process on a file that is cut short, or else loses the category lists at its end.
+    if not re.search(r"\nend of parameters\s+(pandas_categorical:(null|\[.*\])\s*)?\Z", text):
+        raise InputError(f"The LightGBM model {file} is cut short.")
+    return _require("lightgbm", file).Booster(model_str=text)
+
+
+def _read_xgboost(file: Path, trust: bool) -> Any:
+    xgboost = _require("xgboost", file)
+    data = bytearray(file.read_bytes())  # given a name, XGBoost goes by its suffix
+    booster = xgboost.Booster(model_file=data)
+    # An estimator stops at its best iteration, and a bare booster does not.
+    kind = json.loads(booster.attr("scikit_learn") or "{}").get("_estimator_type")
+    if kind not in ("classifier", "regressor"):
+        return booster
+    model = xgboost.XGBClassifier() if kind == "classifier" else xgboost.XGBRegressor()
+    model.load_model(data)
+    return model
+
+
+def _read_catboost(file: Path, trust: bool) -> Any:
+    catboost = _require("catboost", file)
+    # A bare CatBoost object predicts raw margins, even for a Poisson loss.
+    is_classifier = len(catboost.CatBoost().load_model(str(file)).classes_) > 0
+    model = catboost.CatBoostClassifier() if is_classifier else catboost.CatBoostRegressor()
+    return model.load_model(str(file))
