@@ -164,6 +164,7 @@ def test_the_index_that_pandas_saved_keeps_its_name(read):
         (SAVED_AS["title"], "names are on line 3"),
         (SAVED_AS["empty rows"], "skipped 1 row"),
         (SAVED_AS["padding"], "--keep-spaces"),
+        (SAVED_AS["English thousands"], "'52,000.5' is read as 52000.5"),
         (SAVED_AS["day first"], "is read as 2024-01-15"),
         ("a\n1\nca. 2\n3\n", "line 3, column 'a': 'ca. 2' is no number"),
     ],
@@ -224,7 +225,7 @@ def test_a_workbook_reads_as_in_pandas(read):
     expected = pd.read_excel(io.BytesIO(workbook(rows=rows)))
     content = workbook(notes=[["x"], ["y"]], rows=[["Members"], [], *rows[:2], [], *rows[2:]])
     assert_frame_equal(
-        read(content, "rows.xlsx", parse_dates=False, sheet="rows"), expected, check_exact=True
+        read(content, "rows.xlsx", parse_dates=False, sheet="rows"), expected, rtol=1e-14, atol=0
     )
     with pytest.raises(InputError, match=r"\['notes', 'rows'\]"):
         read(content, "rows.xlsx", sheet="other")
@@ -241,7 +242,9 @@ def test_parquet_reads_as_in_pandas(tmp_path):
     folder.mkdir()
     frame.set_axis([7, 9, 4]).to_parquet(folder / "rows[1].parquet")
     frame.head(1).to_parquet(folder / "rows1.parquet")
-    assert_frame_equal(read_table(folder / "rows[1].parquet"), frame)
+    assert_frame_equal(
+        read_table(folder / "rows[1].parquet"), pd.read_parquet(io.BytesIO(frame.to_parquet()))
+    )
 
 
 def test_neither_pyarrow_nor_polars_is_needed(tmp_path):

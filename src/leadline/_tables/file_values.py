@@ -69,8 +69,7 @@ def _typed(column: pd.Series, decimal: DecimalMark, table: TextTable, options: R
     values = column.dropna().unique().tolist()
     words = [value for value in values if not _NUMBERS[decimal].fullmatch(value.strip())]
     if not words:
-        plain = str.maketrans(f"{decimal}\N{MINUS SIGN}", ".-", _GROUP_MARKS[decimal])
-        return _reparse(column.str.translate(plain))
+        return _as_numbers(column, decimal, table, options)
     if len(values) <= 6 and {word.lower() for word in words} <= {"true", "false"}:
         return _reparse(column)
     is_word = column.isin(words)
@@ -78,6 +77,18 @@ def _typed(column: pd.Series, decimal: DecimalMark, table: TextTable, options: R
         row = is_word.idxmax()
         options.note(f"{table.place(column.name, row)}: {column[row]!r} is no number, so the column is text.")
     return respell_dates(column, table, options)
+
+
+def _as_numbers(column: pd.Series, decimal: DecimalMark, table: TextTable, options: ReadOptions) -> pd.Series:
+    plain = str.maketrans(f"{decimal}\N{MINUS SIGN}", ".-", _GROUP_MARKS[decimal])
+    numbers = _reparse(column.str.translate(plain))
+    grouped = column[column.str.contains(rf"[0-9][{_GROUP_MARKS[decimal]}][0-9]", na=False)]
+    if len(grouped):  # codes and lists can look the same
+        options.note(
+            f"{_first(grouped, table)} is read as {numbers[grouped.index[0]]}. "
+            f"If it is no number, pass --text {column.name}."
+        )
+    return numbers
 
 
 def _find_decimal(table: TextTable, names: list[str], usual: DecimalMark | None) -> DecimalMark:
