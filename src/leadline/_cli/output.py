@@ -1,0 +1,32 @@
+"""Where a result goes."""
+
+import sys
+from pathlib import Path
+
+from leadline._cli.options import OutputOptions
+from leadline._cli.terminal import console, tell
+from leadline._errors import InputError
+from leadline._loading import model_file
+from leadline._results import Anchor, Anchors, check_destination
+
+
+def check(options: OutputOptions, model: str, tables: list[Path | None]) -> None:
+    """Before the long work, so that a typing mistake does not waste it."""
+    if options.output is None:
+        return
+    check_destination(options.output)
+    for source in filter(None, [model_file(model), *tables]):
+        if options.output.exists() and source.exists() and options.output.samefile(source):
+            raise InputError(f"--output {options.output} would overwrite an input. Choose another name.")
+
+
+def deliver(result: Anchor | Anchors, options: OutputOptions) -> None:
+    if options.output is not None:
+        result.save(options.output, include_rows=options.include_rows)
+        tell(f"Saved {options.output}.")
+    if options.json:
+        # JSON is UTF-8, whatever the terminal's encoding.
+        sys.stdout.buffer.write(f"{result.to_json(include_rows=options.include_rows).rstrip()}\n".encode())
+        sys.stdout.flush()
+    else:
+        console().print(result)

@@ -1,0 +1,109 @@
+"""From the files and options of a command to an explainer."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from leadline._cli import values
+from leadline._cli.matching import ColumnChoice, adapt
+from leadline._cli.options import ColumnOptions, FileOptions, ModelOptions, SearchOptions
+from leadline._cli.terminal import tell
+from leadline._errors import InputError
+from leadline._explain import Budget, Explainer
+from leadline._loading import load_model
+from leadline._models.cutoff import with_cutoff
+from leadline._models.predictor import Predictor, as_predictor
+from leadline._tables.file_dates import parse_iso_dates
+from leadline._tables.file_options import ReadOptions
+from leadline._tables.files import read_table
+
+
+@dataclass(frozen=True)
+class Inputs:
+    predictor: Predictor
+    reference: pd.DataFrame
+    rows: pd.DataFrame
+
+
+def read_inputs(
+    model: str, data: Path, reference: Path | None, loading: ModelOptions, files: FileOptions
+) -> Inputs:
+    predictor = _load(model, loading)
+    text, drop = values.names(files.text), values.names(files.drop)
+    first = ColumnChoice(reference or data, predictor.columns, predictor.n_columns, drop)
+    frame = _read(first, text, files)
+    n_reference, header = len(frame), first.header
+    if reference is not None:
+        # A few rows may not show that a column is text, or has fractions; the two files must agree.
+        words = [name for name, column in parse_iso_dates(frame).items() if _is_text(column)]
+        second = ColumnChoice(data, tuple(frame.columns), None, drop)
+        rows = _read(second, text + words, files).set_axis(frame.columns, axis="columns")
+        frame, header = _stack(frame, rows, data), header + second.header
+    for option, names in {"--drop": drop, "--text": text}.items():
+        if unknown := [name for name in names if name not in header]:
+            raise InputError(f"{option} names {unknown[0]!r}, which is not a column of {data}.")
+    predictor, frame = adapt(predictor, frame, text)
+    rows = frame if reference is None else frame.iloc[n_reference:].reset_index(drop=True)
+    return Inputs(predictor, frame.iloc[:n_reference], rows)
+
+
+def build_explainer(inputs: Inputs, search: SearchOptions, columns: ColumnOptions) -> Explainer:
+    batches: dict[str, Any] = {} if search.batch_size is None else {"batch_size": search.batch_size}
+    return Explainer(
+        inputs.predictor,
+        inputs.reference,
+        min_precision=search.min_precision,
+        confidence=search.confidence,
+        seed=search.seed,
+        max_conditions=search.max_conditions,
+        budget=Budget(model_rows=search.model_rows, seconds=search.seconds, **batches),
+        categorical=values.names(columns.categorical),
+        ordered=values.column_values(columns.ordered, inputs.reference, "--ordered"),
+        cuts=values.column_values(columns.cuts, inputs.reference, "--cuts"),
+        linked=[values.items(group) for group in columns.linked or ()],
+        one_hot=values.named_lists(columns.one_hot, "--one-hot"),
+        exclude=values.names(columns.exclude),
+    )
+
+
+def _load(source: str, options: ModelOptions) -> Predictor:
+    if options.cutoff is None and options.positive is not None:
+        raise InputError("--positive names the class for a cut-off. Pass --cutoff too, or use --target.")
+    model = load_model(source, trust=options.trust)
+    if options.cutoff is None:
+        return as_predictor(model)
+    return with_cutoff(model, options.cutoff, positive=options.positive)
+
+
+def _read(choice: ColumnChoice, text: list[str], files: FileOptions) -> pd.DataFrame:
+    options = ReadOptions(
+        encoding=files.encoding,
+        separator="\t" if files.separator in ("tab", r"\t") else files.separator,
+        sheet=files.sheet,
+        header_line=files.header_line,
+        decimal=files.decimal,
+        dates=files.dates,
+        text=text,
+        keep_spaces=files.keep_spaces,
+        select=choice,
+        note=tell,
+    )
+    return read_table(choice.file, options, parse_dates=False)
+
+
+def _stack(reference: pd.DataFrame, rows: pd.DataFrame, data: Path) -> pd.DataFrame:
+    """Both tables as one, so that each column has one type."""
+    for name in reference.columns:
+        if reference[name].dtype.kind == "M" and _is_text(rows[name]):
+            rows[name] = parse_iso_dates(rows[[name]])[name]
+        elif _is_text(reference[name]) and rows[name].dtype.kind == "M":
+            rows[name] = rows[name].astype(str).where(rows[name].notna())
+        if reference[name].dtype.kind in "iufM" and _is_text(rows[name]) and reference[name].notna().any():
+            raise InputError(f"Column {name!r} is text in {data}, but not in the reference rows.")
+    return pd.concat([reference, rows], ignore_index=True)
+
+
+def _is_text(column: pd.Series) -> bool:
+    return bool(pd.api.types.infer_dtype(column) == "string")

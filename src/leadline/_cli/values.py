@@ -1,0 +1,69 @@
+"""The text of an option as the value that the library takes."""
+
+import csv
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from leadline._errors import InputError
+from leadline._models.predictor import match_class
+from leadline._rules import Between
+
+
+def target(text: str | None, classes: tuple[Any, ...] | None, option: str) -> Any:
+    if text is None:
+        return None
+    low, dots, high = text.partition("..")
+    if not dots or text in (classes or ()):
+        return match_class(text, classes, option) if classes else text
+    return Between(
+        *(_convert(float, side, option, "a number") if side.strip() else None for side in (low, high))
+    )
+
+
+def items(text: str) -> list[str]:
+    """Split at commas. An item that holds one goes in double quotes."""
+    return next(csv.reader([text.replace("\n", " ").replace("\r", " ")], skipinitialspace=True), [])
+
+
+def names(texts: list[str] | None) -> list[str]:
+    return [name for text in texts or () for name in items(text)]
+
+
+def named_lists(texts: list[str] | None, option: str) -> dict[str, list[str]]:
+    lists: dict[str, list[str]] = {}
+    for text in texts or ():
+        name, _, listed = text.partition("=")
+        if not name or not listed:
+            raise InputError(f"{option} takes a name and a list, as in name=a,b, not {text!r}.")
+        lists.setdefault(name, []).extend(items(listed))
+    return lists
+
+
+def column_values(texts: list[str] | None, frame: pd.DataFrame, option: str) -> dict[str, list[Any]]:
+    """Lists of values by column, each of its column's type. The explainer reports unknown columns."""
+    return {
+        name: [_as_value(text, frame[name], f"{option} {name}") for text in listed]
+        if name in frame
+        else listed
+        for name, listed in named_lists(texts, option).items()
+    }
+
+
+def _as_value(text: str, column: pd.Series, option: str) -> Any:
+    dtype = column.cat.categories.dtype if column.dtype.name == "category" else column.dtype
+    if dtype.kind == "M":
+        return _convert(pd.Timestamp.fromisoformat, text, option, "a date such as 2024-01-31")
+    if dtype.kind == "b":
+        return match_class(text, (False, True), option)
+    if dtype.kind in "iuf":
+        return _convert(int if text.lstrip("-").isdecimal() else float, text, option, "a number")
+    return text
+
+
+def _convert(read: Callable[[str], Any], text: str, option: str, expected: str) -> Any:
+    try:
+        return read(text)
+    except ValueError as error:
+        raise InputError(f"{option} has {text!r}, which is not {expected}.") from error
