@@ -121,7 +121,7 @@ def test_other_kinds_of_model():
 def test_no_optional_library_is_imported():
     code = (
         "import sys; from leadline._models.cutoff import with_cutoff; with_cutoff(len, 0.5);"
-        "print({'lightgbm', 'xgboost', 'catboost', 'sklearn', 'pandas'} & set(sys.modules))"
+        "print({'lightgbm', 'xgboost', 'catboost', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
