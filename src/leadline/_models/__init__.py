@@ -1,0 +1,7 @@
+"""Any model as one batched, checked call."""
+
+from leadline._models.caller import Caller, check_repeatable
+from leadline._models.cutoff import with_cutoff
+from leadline._models.predictor import Predictor, as_predictor, match_class
+
+__all__ = ["Caller", "Predictor", "as_predictor", "check_repeatable", "match_class", "with_cutoff"]

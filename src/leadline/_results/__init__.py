@@ -1,0 +1,22 @@
+"""The result types, and how they are stored."""
+
+from leadline._results.anchor import THIN_SUPPORT, Anchor, ShortRule, Step
+from leadline._results.anchors import Anchors
+from leadline._results.audit import Audit
+from leadline._results.result import check_destination
+from leadline._results.row import Row
+from leadline._results.status import Status
+from leadline._results.storage import load_result
+
+__all__ = [
+    "THIN_SUPPORT",
+    "Anchor",
+    "Anchors",
+    "Audit",
+    "Row",
+    "ShortRule",
+    "Status",
+    "Step",
+    "check_destination",
+    "load_result",
+]

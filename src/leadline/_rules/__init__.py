@@ -1,0 +1,33 @@
+"""Conditions, rules and targets, and their text."""
+
+from leadline._rules.conditions import (
+    ONE_HOT_SEPARATORS,
+    Among,
+    Condition,
+    Missing,
+    Range,
+    is_indicator,
+    one_hot_column,
+)
+from leadline._rules.rule import Rule
+from leadline._rules.targets import Between, Near, Outputs, Prediction, prediction_text
+from leadline._rules.text import name_text, value_text, visible
+
+__all__ = [
+    "ONE_HOT_SEPARATORS",
+    "Among",
+    "Between",
+    "Condition",
+    "Missing",
+    "Near",
+    "Outputs",
+    "Prediction",
+    "Range",
+    "Rule",
+    "is_indicator",
+    "name_text",
+    "one_hot_column",
+    "prediction_text",
+    "value_text",
+    "visible",
+]

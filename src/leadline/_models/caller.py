@@ -1,0 +1,83 @@
+"""The one place where a model is called, and its answers are checked."""
+
+import time
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leadline._errors import LeadlineError, ModelError
+from leadline._models.predictor import Predictor
+from leadline._tables import Array
+
+
+class Caller:
+    """Calls the model on one batch, and returns one answer, or one row of outputs, for each input."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        self.predictor = predictor
+        self.output_names: tuple[Any, ...] | None = None
+        self._shape: tuple[int, ...] | None = None
+        self._rows, self._seconds = 0, 1e-9
+
+    @property
+    def rows_per_second(self) -> float:
+        return self._rows / self._seconds
+
+    def __call__(self, batch: Any) -> Array:
+        n_rows, started = len(batch), time.perf_counter()
+        try:
+            returned = self.predictor.predict(batch)
+        except LeadlineError:
+            raise
+        except Exception as error:
+            raise ModelError(f"The model raised {type(error).__name__} on a batch of {n_rows:,} rows: {error}") from error
+        self._rows += n_rows
+        self._seconds += time.perf_counter() - started
+        answers = _as_answers(returned, n_rows)
+        if self._shape is None:
+            self._shape = answers.shape[1:]
+            self.output_names = tuple(returned.columns) if hasattr(returned, "columns") else None
+        if answers.shape[1:] != self._shape:
+            raise ModelError(f"The model's answers changed shape, from {self._shape} to {answers.shape[1:]} a row.")
+        return answers
+
+
+def check_repeatable(first: Array, second: Array) -> None:
+    if first.dtype.kind == "f" and second.dtype.kind == "f":
+        # Sums differ in their last digits with the size of the batch.
+        same = np.isclose(first, second, rtol=1e-4, atol=1e-5 * np.abs(first).mean())
+    else:
+        same = first == second
+    if differing := int((~same.reshape(len(first), -1).all(axis=1)).sum()):
+        raise ModelError(
+            f"The model is not deterministic: asked twice, it answered {differing} of {len(first)} rows in two ways. "
+            "Fix its random seed, switch off dropout, and let no answer depend on the other rows of a batch."
+        )
+
+
+def _as_answers(returned: Any, n_rows: int) -> Array:
+    try:
+        answers = np.asarray(returned).copy()  # the model may reuse its buffer
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise ModelError(f"The model's answers, a {type(returned).__name__}, are not an array: {error}") from error
+    n_answers = len(answers) if answers.ndim else 1
+    if returned is None or n_answers != n_rows:
+        count = "nothing" if returned is None else f"{n_answers:,} answer{'s' * (n_answers != 1)}"
+        raise ModelError(f"The model returned {count} for {n_rows:,} rows. It must return one answer for each row.")
+    if answers.size == n_rows:
+        answers = answers.reshape(n_rows)
+    if answers.ndim > 2 or not answers.size:
+        raise ModelError(f"The model returned shape {answers.shape}; expected (rows,) or (rows, outputs).")
+    if answers.dtype.kind == "O" and not isinstance(answers.flat[0], str):
+        answers = np.array(answers.tolist())
+    if answers.dtype.kind not in "biuf":
+        answers = answers.astype(object, copy=False)
+    bad = ~np.isfinite(answers) if answers.dtype.kind == "f" else pd.isna(answers)
+    if bad.any():
+        raise ModelError(
+            f"The model returned NaN, None or infinity for {bad.reshape(n_rows, -1).any(axis=1).sum():,} of "
+            f"{n_rows:,} rows. It must answer every mix of the data's values; declare columns that cannot vary "
+            "apart with `linked`."
+        )
+    return answers

@@ -1,0 +1,53 @@
+"""A view in a terminal."""
+
+import io
+import shutil
+from collections.abc import Iterator
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from leadline._report.view import Block, Facts, Grid, View
+
+
+def renderable(view: View) -> RenderableType:
+    title = Text.assemble((view.title, "bold"), "  ", (f"[{view.badge}]", "green" if view.good else "yellow"))
+    return Group(title, *(part for block in view.blocks for part in (Text(), *_parts(block))))
+
+
+def text(view: View) -> str:
+    output, width = io.StringIO(), max(shutil.get_terminal_size((110, 24)).columns, 80)
+    Console(file=output, width=width, color_system=None, force_jupyter=False).print(renderable(view))
+    return "\n".join(line.rstrip() for line in output.getvalue().splitlines())
+
+
+def _parts(block: Block) -> Iterator[RenderableType]:
+    if isinstance(block, Grid):
+        grid, n_left_out = block.brief()
+        if grid.title:
+            yield Text(grid.title, "bold")
+        yield _table(grid)
+        if n_left_out:
+            yield Text(f"… and {n_left_out:,} more. Save as .html, .csv or .json to see them all.", "dim")
+    elif isinstance(block, Facts):
+        facts = Table.grid(padding=(0, 2))
+        for name, value in block.facts.items():
+            facts.add_row(Text(name, "dim"), Text(value))
+        facts.columns[0].no_wrap = True
+        yield facts
+    else:
+        yield Text(block.text)
+
+
+def _table(grid: Grid) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="dim")
+    for number, name in enumerate(grid.header):
+        if number < grid.n_text_columns:
+            table.add_column(Text(name), overflow="fold", no_wrap=not name)
+        else:
+            table.add_column(Text("\n".join(name.rsplit(" ", 1))), justify="right", no_wrap=True)
+    for line in grid.lines:
+        table.add_row(*map(Text, line))
+    return table

@@ -1,0 +1,55 @@
+"""The plain data that a report is drawn from. Every string is text, never markup."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+BRIEF_LINES = 10
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    header: Sequence[str]
+    lines: Sequence[Sequence[str]]
+    n_text_columns: int  # the others hold figures
+    n_brief_columns: int | None = None  # if set, a terminal or notebook shows only these, and the first lines
+
+    def brief(self) -> "tuple[Grid, int]":
+        """The part for a small screen, and the number of lines left out."""
+        if self.n_brief_columns is None:
+            return self, 0
+        lines = [line[: self.n_brief_columns] for line in self.lines[:BRIEF_LINES]]
+        return Grid(self.title, self.header[: self.n_brief_columns], lines, self.n_text_columns), len(self.lines) - len(lines)
+
+
+@dataclass(frozen=True)
+class Facts:
+    facts: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+
+
+Block: TypeAlias = Grid | Facts | Note
+
+
+@dataclass(frozen=True)
+class View:
+    title: str
+    badge: str
+    good: bool
+    blocks: Sequence[Block]
+    record: Mapping[str, str]  # for an audit; pages only
+
+
+def percent(share: float | None) -> str:
+    """Rounded down, so that no figure seems to reach a threshold that it misses."""
+    if share is None:
+        return ""
+    if 0 < share < 0.001:
+        return f"{100 * share:.{-math.floor(math.log10(100 * share))}f}%"
+    return "100%" if share == 1 else f"{math.floor(1000 * share + 1e-9) / 10:.1f}%"

@@ -1,0 +1,82 @@
+"""One explained prediction."""
+
+from dataclasses import dataclass, field
+
+from leadline._report import percent
+from leadline._results.audit import Audit
+from leadline._results.result import Result
+from leadline._results.row import Row
+from leadline._results.status import ADVICE, Status
+from leadline._rules import Condition, Prediction, Rule
+
+THIN_SUPPORT = 20
+
+
+@dataclass(frozen=True)
+class Step:
+    """The rule up to and including `condition`. Before the last step, `precision` is from about 100 samples."""
+
+    condition: Condition
+    precision: float | None  # under change
+    observed_precision: float | None
+    coverage: float
+
+
+@dataclass(frozen=True)
+class ShortRule:
+    """A shorter rule for the same row. It is not certified, and its `precision` is from about 100 samples."""
+
+    rule: Rule
+    precision: float  # under change
+    observed_precision: float
+    coverage: float
+    support: int
+
+
+@dataclass(frozen=True, repr=False)
+class Anchor(Result):
+    """IF `rule` THEN `prediction`, with how well that holds. A figure is None where nothing was there to measure."""
+
+    rule: Rule
+    prediction: Prediction | None
+    status: Status
+    audit: Audit
+    precision: float | None = None  # under change
+    precision_bound: float = 0.0
+    n_samples: int = 0
+    support: int = 0  # reference rows matched
+    agreeing: int = 0  # those of them on which the model gives the prediction
+    base_rate: float | None = None  # the share of all reference rows on which it does
+    model_rows: int = 0
+    steps: tuple[Step, ...] = ()
+    values: Row = field(default_factory=Row)  # the explained row's, for the features named
+    alternatives: tuple[ShortRule, ...] = ()
+    examples: tuple[Row, ...] = ()
+    counterexamples: tuple[Row, ...] = ()  # reference rows, or changed rows if the rule fails on none of those
+
+    @property
+    def certified(self) -> bool:
+        return self.status.certified
+
+    @property
+    def observed_precision(self) -> float | None:
+        return self.agreeing / self.support if self.support else None
+
+    @property
+    def coverage(self) -> float:
+        return self.support / self.audit.n_rows
+
+    @property
+    def thin(self) -> bool:
+        """Too few real rows match for their precision to say much."""
+        return self.support < THIN_SUPPORT
+
+    @property
+    def message(self) -> str:
+        """The status in words, with advice."""
+        floor = f"{100 * self.audit.min_precision:g}%"
+        parts = [ADVICE[self.status].format(floor=floor, base_rate=percent(self.base_rate))]
+        if self.thin and self.n_samples:
+            parts.append(f"It is thin: it matches {self.support or 'none'} of the reference rows.")
+        parts.append(self.audit.notes({condition.feature for condition in self.rule.conditions}))
+        return " ".join(parts).strip()

@@ -1,0 +1,60 @@
+"""What every result can do: print, show in a notebook, and save."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from leadline import _report
+from leadline._errors import InputError
+from leadline._files import write_whole
+
+SUFFIXES = (".json", ".html", ".csv")
+
+
+class Result:
+    """The modules that draw and store results know every result type, so they are imported on use."""
+
+    def to_json(self, *, include_rows: bool = False) -> str:
+        """Versioned JSON that `load_result` reads back. Reference rows are left out unless `include_rows`."""
+        from leadline._results.storage import to_json
+
+        return to_json(self, include_rows=include_rows)
+
+    def to_html(self, *, include_rows: bool = False) -> str:
+        """A page that needs no other file."""
+        return _report.page(self._view(include_rows=include_rows))
+
+    def save(self, path: str | os.PathLike[str], *, include_rows: bool = False) -> None:
+        """Write .json, .html or .csv, whole or not at all."""
+        from leadline._results.storage import to_csv
+
+        check_destination(path)
+        match Path(path).suffix.lower():
+            case ".json":
+                write_whole(path, self.to_json(include_rows=include_rows))
+            case ".html":
+                write_whole(path, self.to_html(include_rows=include_rows))
+            case _:
+                write_whole(path, to_csv(self))
+
+    def _view(self, *, include_rows: bool = False) -> _report.View:
+        from leadline._results.views import view
+
+        return view(self, include_rows=include_rows)
+
+    def __rich__(self) -> Any:
+        return _report.renderable(self._view())
+
+    def __repr__(self) -> str:
+        return _report.text(self._view())
+
+    def _repr_html_(self) -> str:
+        return _report.fragment(self._view())
+
+
+def check_destination(path: str | os.PathLike[str]) -> None:
+    target = Path(path)
+    if target.suffix.lower() not in SUFFIXES:
+        raise InputError(f"Cannot tell what to write to {target}: its name must end in {', '.join(SUFFIXES)}.")
+    if target.is_dir() or not target.parent.is_dir():
+        raise InputError(f"Cannot write {target}: " + ("it is a folder." if target.is_dir() else "its folder does not exist."))

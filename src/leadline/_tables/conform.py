@@ -1,0 +1,112 @@
+"""Rows in whatever form users hold them, brought to the reference table's type without losing a value."""
+
+import datetime as dt
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leadline._errors import InputError
+from leadline._tables.backends import NumpyBackend
+from leadline._tables.column import plain
+from leadline._tables.table import Table, listing
+
+
+def conform(rows: Any, reference: Table) -> Table:
+    """Columns are picked by name, or by position where one side has no names; others are left out."""
+    given = _as_table(rows, reference)
+    if _alike(given, reference) and (given.names, given.backend.schema()) == (
+        reference.names,
+        reference.backend.schema(),
+    ):
+        table = given
+    else:
+        table = _rebuild(given, reference)
+    table.check_finite()
+    return table
+
+
+def _as_table(rows: Any, reference: Table) -> Table:
+    if isinstance(rows, pd.Series):
+        rows = rows.to_dict()
+    if isinstance(rows, Mapping):
+        rows = [rows]
+    if isinstance(rows, list | tuple):
+        if not rows:
+            return Table(reference.take(np.arange(0)), "rows")
+        named = isinstance(rows[0], Mapping)
+        if named:
+            for position, row in enumerate(rows):
+                _check_present([name for name in rows[0] if name not in row], f"Row {position}")
+        rows = pd.DataFrame(list(rows), dtype=object) if named else np.array(rows, object)
+    if isinstance(rows, np.ndarray) and rows.ndim == 1:
+        rows = rows[None, :]
+    return Table(rows, "rows")
+
+
+def _alike(given: Table, reference: Table) -> bool:
+    return type(given.native) is type(reference.native)
+
+
+def _check_present(absent: list[Any], what: str) -> None:
+    if absent:
+        raise InputError(f"{what} lacks these columns of the data: {listing(absent)}.")
+
+
+def _positions(given: Table, reference: Table) -> Sequence[int]:
+    absent = [name for name in reference.names if name not in given.positions]
+    unnamed = isinstance(given.backend, NumpyBackend) or (isinstance(reference.backend, NumpyBackend) and absent)
+    if not unnamed:
+        _check_present(absent, "The row")
+        return [given.positions[name] for name in reference.names]
+    if len(given.names) != len(reference.names):
+        raise InputError(f"The row has {len(given.names)} values, but the data has {len(reference.names)} columns.")
+    return range(len(reference.names))
+
+
+def _rebuild(given: Table, reference: Table) -> Table:
+    have, want = given.backend.schema(), reference.backend.schema()
+    columns, recast = [], {}
+    for position, source in enumerate(_positions(given, reference)):
+        if _alike(given, reference) and have[source] == want[position]:
+            columns.append(given.backend.raw(source))
+            continue
+        raw = given.backend.raw(source)
+        cells = raw.to_list() if hasattr(raw, "to_list") else list(raw)
+        columns.append(_cast(reference, position, cells))
+        recast[reference.names[position]] = cells
+    table = Table(reference.backend.assemble(columns), "rows")
+    for name, cells in recast.items():
+        for cell, kept in zip(cells, table[name].cells(), strict=True):
+            if not _same(plain(cell), kept):
+                raise _misfit(reference, reference.positions[name], cell)
+    return table
+
+
+def _cast(reference: Table, position: int, cells: list[Any]) -> Any:
+    try:
+        with np.errstate(all="ignore"):
+            return reference.backend.cast(position, cells)
+    except (TypeError, ValueError, OverflowError) as error:
+        if len(cells) > 1:  # halving finds the value to name
+            _cast(reference, position, cells[: len(cells) // 2])
+            _cast(reference, position, cells[len(cells) // 2 :])
+        raise _misfit(reference, position, cells[0]) from error
+
+
+def _same(cell: Any, kept: Any) -> bool:
+    if isinstance(kept, float) and isinstance(cell, int | float):
+        return bool(np.isclose(cell, kept, rtol=1e-6, atol=0))  # float32 rounds, as it did the reference
+    if isinstance(kept, dt.datetime) and isinstance(cell, str):
+        return kept.isoformat(" ").startswith(cell.replace("T", " "))
+    return bool(cell == kept)
+
+
+def _misfit(reference: Table, position: int, cell: Any) -> InputError:
+    dtype = reference.backend.raw(position).dtype
+    shown = "a missing value" if plain(cell) is None else repr(plain(cell))
+    return InputError(
+        f"The row has {shown} in column {reference.names[position]!r}, which the data's type ({dtype}) cannot "
+        "hold. Correct the value, or give the data's column a type that holds it."
+    )
