@@ -1,0 +1,53 @@
+"""Find out what a model has really learned, in rules that people can read and check."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from leadline._errors import InputError, LeadlineError, ModelError
+from leadline._version import __version__
+
+if TYPE_CHECKING:
+    from leadline._explain import Budget, Explainer
+    from leadline._loading import load_model
+    from leadline._models import with_cutoff
+    from leadline._results import Anchor, Anchors, Status, load_result
+    from leadline._rules import Between, Near, Rule
+
+__all__ = [
+    "Anchor",
+    "Anchors",
+    "Between",
+    "Budget",
+    "Explainer",
+    "InputError",
+    "LeadlineError",
+    "ModelError",
+    "Near",
+    "Rule",
+    "Status",
+    "__version__",
+    "load_model",
+    "load_result",
+    "with_cutoff",
+]
+
+# Imported on first use, so that `leadline --help` and programs that only read rules start at once.
+_PACKAGES = {
+    "_explain": ("Budget", "Explainer"),
+    "_loading": ("load_model",),
+    "_models": ("with_cutoff",),
+    "_results": ("Anchor", "Anchors", "Status", "load_result"),
+    "_rules": ("Between", "Near", "Rule"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for package, names in _PACKAGES.items():
+        if name in names:
+            globals()[name] = getattr(import_module(f"leadline.{package}"), name)
+            return globals()[name]
+    raise AttributeError(f"module 'leadline' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -73,15 +73,23 @@ class Range(Condition):
         values = column.values
         if column.kind == "category":
             if any(isinstance(level, str) for level in column.levels):
-                raise InputError(f"`{self}` is a range, but {self.feature!r} holds text. List values with `in {{...}}`.")
+                raise InputError(
+                    f"`{self}` is a range, but {self.feature!r} holds text. List values with `in {{...}}`."
+                )
             values = np.array([*column.levels, *column.levels[:1]] or [0], object)
         inside = np.ones(len(values), bool)
         with np.errstate(over="ignore"):
             if self.low is not None:
-                inside &= (operator.ge if self.low_closed else operator.gt)(values, _fit(self.low, self, column))
+                inside &= (operator.ge if self.low_closed else operator.gt)(
+                    values, _fit(self.low, self, column)
+                )
             if self.high is not None:
-                inside &= (operator.le if self.high_closed else operator.lt)(values, _fit(self.high, self, column))
-        return np.where(column.missing, self.or_missing, inside[column.values] if column.kind == "category" else inside)
+                inside &= (operator.le if self.high_closed else operator.lt)(
+                    values, _fit(self.high, self, column)
+                )
+        return np.where(
+            column.missing, self.or_missing, inside[column.values] if column.kind == "category" else inside
+        )
 
     def _text(self) -> str:
         text = name_text(self.feature)
@@ -143,7 +151,9 @@ def one_hot_column(feature: str, level: Value, table: Table) -> str:
 def is_indicator(column: Column) -> bool:
     if column.kind == "category":
         return column.levels == (False, True) and not column.missing.any()
-    return column.kind == "number" and bool((((column.values == 0) | (column.values == 1)) & ~column.missing).all())
+    return column.kind == "number" and bool(
+        (((column.values == 0) | (column.values == 1)) & ~column.missing).all()
+    )
 
 
 def _fit(value: Value, condition: Condition, column: Column) -> Any:
@@ -154,7 +164,7 @@ def _fit(value: Value, condition: Condition, column: Column) -> Any:
     if _family(value) not in held:
         raise InputError(
             f"`{condition}` compares with a {_family(value)} value, but {condition.feature!r} holds "
-            f'{" and ".join(sorted(held))} values. Text goes in double quotes; numbers and dates go without.'
+            f"{' and '.join(sorted(held))} values. Text goes in double quotes; numbers and dates go without."
         )
     return np.array(value, DATE) if column.kind == "date" else value
 

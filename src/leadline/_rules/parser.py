@@ -147,7 +147,9 @@ class _Parser:
 
     def _fail(self, wanted: str) -> NoReturn:
         found = "its end" if self._token.kind == "end" else repr(self._token.text[:40])
-        raise InputError(f"Cannot read the rule at character {self._token.start + 1}: expected {wanted}, found {found}.")
+        raise InputError(
+            f"Cannot read the rule at character {self._token.start + 1}: expected {wanted}, found {found}."
+        )
 
 
 def _side(feature: str, sign: str, bound: Value) -> Range:

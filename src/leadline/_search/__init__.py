@@ -1,0 +1,25 @@
+"""Finding and certifying rules, blind to the kind of data."""
+
+from leadline._search.certificate import Plan, kl_bounds, lower_bound, passes, risk_for
+from leadline._search.evidence import Layout, Rows
+from leadline._search.lockstep import Task, run_together
+from leadline._search.mining import Library
+from leadline._search.search import ONWARD, TIGHT_FIRST, Search
+from leadline._search.value import Goal
+
+__all__ = [
+    "ONWARD",
+    "TIGHT_FIRST",
+    "Goal",
+    "Layout",
+    "Library",
+    "Plan",
+    "Rows",
+    "Search",
+    "Task",
+    "kl_bounds",
+    "lower_bound",
+    "passes",
+    "risk_for",
+    "run_together",
+]

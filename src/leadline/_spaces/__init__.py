@@ -1,0 +1,21 @@
+"""What may vary around an input."""
+
+from leadline._spaces.boundaries import Bisection, find_boundaries, find_movers
+from leadline._spaces.cuts import cut_between
+from leadline._spaces.features import Declared
+from leadline._spaces.grid import Grid, RowGrid
+from leadline._spaces.table_space import Demand, TableSpace
+from leadline._spaces.ties import find_ties
+
+__all__ = [
+    "Bisection",
+    "Declared",
+    "Demand",
+    "Grid",
+    "RowGrid",
+    "TableSpace",
+    "cut_between",
+    "find_boundaries",
+    "find_movers",
+    "find_ties",
+]

@@ -32,7 +32,9 @@ class Column:
         value = self.values[row]
         if self.kind == "category":
             return self.levels[value]
-        return float(str(value)) if isinstance(value, np.float32 | np.float16) else value.item()  # 0.1, not 0.10000000149
+        return (
+            float(str(value)) if isinstance(value, np.float32 | np.float16) else value.item()
+        )  # 0.1, not 0.10000000149
 
     def cells(self) -> list[Any]:
         return list(map(self.cell, range(len(self.values))))
@@ -95,7 +97,9 @@ def _from_objects(values: Array) -> Column:
     types = set(map(type, column.levels))
     if types and types <= {int, float}:
         decoded = np.array(column.levels)
-        return from_array(decoded.astype(float if decoded.dtype == object else decoded.dtype)[column.values], column.missing)
+        return from_array(
+            decoded.astype(float if decoded.dtype == object else decoded.dtype)[column.values], column.missing
+        )
     if types == {dt.datetime}:
         return from_array(np.array(column.levels, DATE)[column.values], column.missing)
     return column

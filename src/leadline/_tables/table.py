@@ -40,7 +40,9 @@ class Table:
             if name not in self.positions:
                 close = difflib.get_close_matches(name, self.names, n=1)
                 hint = f"Did you mean {close[0]!r}?" if close else f"It has {listing(self.names)}."
-                raise InputError(f"{asker} names the column {name!r}, which is not in the {self.what}. {hint}")
+                raise InputError(
+                    f"{asker} names the column {name!r}, which is not in the {self.what}. {hint}"
+                )
 
     def check_finite(self) -> None:
         for name in self.names:

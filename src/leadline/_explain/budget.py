@@ -1,0 +1,34 @@
+"""Limits on what an explanation may cost."""
+
+import numbers
+from dataclasses import dataclass
+
+from leadline._errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget:
+    """Limits that apply after set-up. Where one runs out, the best rule so far comes back, not certified.
+
+    `model_rows` is for each anchor. `seconds` is for each call, `explain_many` included; it is the one limit
+    that makes results depend on the machine. `batch_size` is the most rows in one model call, set-up included.
+
+    >>> Budget(model_rows=2000, seconds=1).batch_size
+    16384
+    """
+
+    model_rows: int | None = None
+    seconds: float | None = None
+    batch_size: int = 16384
+
+    def __post_init__(self) -> None:
+        check_whole("batch_size", self.batch_size, least=1)
+        if self.model_rows is not None:
+            check_whole("model_rows", self.model_rows, least=1)
+        if self.seconds is not None and not (isinstance(self.seconds, numbers.Real) and self.seconds > 0):
+            raise InputError(f"seconds must be a positive number, not {self.seconds!r}.")
+
+
+def check_whole(name: str, number: object, *, least: int) -> None:
+    if not isinstance(number, numbers.Integral) or int(number) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {number!r}.")

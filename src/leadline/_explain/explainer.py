@@ -1,0 +1,254 @@
+"""The explainer for tables."""
+
+import dataclasses
+import hashlib
+import logging
+import math
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from leadline._errors import InputError
+from leadline._explain.budget import Budget
+from leadline._explain.findings import SHORT_RULE, Findings, best_of, wants_alternatives
+from leadline._explain.hunt import Hunt, Located
+from leadline._explain.sampler import OutOfTimeError
+from leadline._explain.setting import Options, Setting
+from leadline._explain.survey import Survey
+from leadline._explain.trial import OutOfRowsError, Trial
+from leadline._models import Caller, as_predictor
+from leadline._report import Progress
+from leadline._results import THIN_SUPPORT, Anchor, Anchors, Audit, Row, Status
+from leadline._rules import Rule
+from leadline._search import Plan, Task, run_together
+from leadline._spaces import Declared, TableSpace, find_ties
+from leadline._tables import OWN, Table, conform, plain
+from leadline._version import __version__
+
+PATIENT = Plan(first=50, most=5000, hope=6)  # the user's own rule has no next candidate to move on to
+MINED_AT_SET_UP = 4  # predictions; further ones are mined when a row first needs them
+CELLS_UNDER_WAY = 8192  # rows being explained at once, times their columns
+
+
+class Explainer:
+    """Explains a model's predictions on table rows with certified anchors (Ribeiro, Singh and Guestrin 2018).
+
+    `model` is a fitted estimator or a function from a batch to predictions. `data` holds the reference rows, as
+    the model takes them: a pandas, Polars or Arrow table, or a 2-D array. A certified rule gives its prediction
+    on at least `min_precision` of the reference rows that it matches, and, with `confidence`, of all reference
+    rows once they are changed to match it.
+
+    Columns are changed one by one, so list those that must stay consistent with each other in `linked`.
+    `categorical` marks numbers that are codes; `ordered` gives categories an order; `cuts` gives a column's only
+    cut points; `one_hot` names groups of indicator columns; `exclude` keeps features out of rules.
+
+    >>> import pandas as pd
+    >>> data = pd.DataFrame({"age": range(20, 70), "city": ["a", "b"] * 25})
+    >>> anchor = Explainer(lambda rows: rows["age"] >= 40, data).explain({"age": 52, "city": "a"})
+    >>> str(anchor.rule), anchor.certified, anchor.coverage
+    ('age >= 40', True, 0.6)
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        data: Any,
+        *,
+        min_precision: float = 0.95,
+        confidence: float = 0.95,
+        seed: int = 0,
+        max_conditions: int | None = None,
+        budget: Budget | None = None,
+        categorical: Sequence[str | int] = (),
+        ordered: Mapping[Any, Sequence[Any]] | None = None,
+        cuts: Mapping[Any, Sequence[Any]] | None = None,
+        linked: Sequence[Sequence[str | int]] = (),
+        one_hot: Mapping[str, Sequence[str | int]] | None = None,
+        exclude: Sequence[str | int] = (),
+        progress: bool | None = None,
+    ) -> None:
+        options = Options(
+            min_precision, confidence, max_conditions, Budget() if budget is None else budget, seed
+        )
+        caller, table, self._progress = Caller(as_predictor(model)), Table(data), progress
+        declared = Declared.read(
+            table,
+            categorical=categorical,
+            ordered=ordered,
+            cuts=cuts,
+            linked=linked,
+            one_hot=one_hot,
+            exclude=exclude,
+        )
+        with Progress("Setting up", shown=progress):
+            # A copy, so that later edits of the user's table cannot part it from the answers kept for it.
+            space = TableSpace(Table(table.copy()), declared)
+            self._setting = setting = Setting(caller, space, options)
+            self._findings = Findings(setting, _audit(setting, declared))
+            self._survey = lru_cache(maxsize=8)(lambda predictions: Survey(setting, predictions))
+            for prediction in setting.reading.defaults[:MINED_AT_SET_UP]:
+                self._survey(setting.reading.defaults).shelf(prediction)
+
+    @property
+    def tied(self) -> tuple[tuple[str, str], ...]:
+        """Pairs of columns that look tied and are not `linked`."""
+        return self._findings.audit.tied
+
+    def explain(self, row: Any, *, target: Any = None) -> Anchor:
+        """The anchor of a one-row table, a Series, a dict or a 1-D array.
+
+        `target` is what the rule should conclude: a class, `Between` or `Near` for a number, or a dict of those
+        for several outputs. Without it, a number is explained by the side of its median that it falls on.
+        """
+        table = conform(row, self._setting.space.table)
+        if len(table) != 1:
+            raise InputError(f"explain takes one row, but got {len(table):,}. Use explain_many for a table.")
+        with Progress("Explaining", shown=self._progress):
+            ((_, anchor),) = self._explain(table, target)
+        return anchor
+
+    def explain_many(self, rows: Any, *, target: Any = None) -> Anchors:
+        """Each row's anchor, the same as `explain` gives, at a fraction of the cost.
+
+        After Ctrl-C the finished anchors are returned, and the others have the status INTERRUPTED.
+        """
+        table, found = conform(rows, self._setting.space.table), {}
+        try:
+            with Progress("Explaining", len(table), shown=self._progress) as progress:
+                for position, anchor in self._explain(table, target):
+                    found[position] = anchor
+                    progress.done += 1
+        except KeyboardInterrupt:
+            logging.getLogger("leadline").warning(
+                f"Interrupted: {len(found):,} of {len(table):,} rows are explained."
+            )
+        skipped = Anchor(Rule(), None, Status.INTERRUPTED, self._findings.audit)
+        labels = (
+            tuple(map(plain, rows.index))
+            if hasattr(rows, "iloc") and rows.ndim == 2
+            else tuple(range(len(table)))
+        )
+        return Anchors(tuple(found.get(position, skipped) for position in range(len(table))), labels)
+
+    def certify(self, rule: Rule | str, *, prediction: Any = None) -> Anchor:
+        """Test a given rule. `prediction` defaults to the commonest one on the reference rows that it matches.
+
+        The confidence covers this one rule: trying many until one passes spends more.
+        """
+        setting, rule = self._setting, rule if isinstance(rule, Rule) else Rule.parse(rule)
+        matched = setting.space.matches(rule)
+        concluded = setting.reading.resolve(prediction, "prediction")
+        if concluded is None:
+            if not matched.any():
+                raise InputError(
+                    "No reference row matches the rule, so say which `prediction` it should give."
+                )
+            concluded = Counter(setting.reading.predictions(setting.sampler.reference[matched])).most_common(
+                1
+            )[0][0]
+        if any(demand.donors[0] == OWN for demand in setting.space.demands(rule)):
+            return self._findings.untested(rule, concluded, Status.UNTESTABLE)
+        with Progress("Testing", shown=self._progress), self._clock():
+            ((_, anchor),) = run_together(
+                [self._certify(rule, Trial(setting, concluded))], setting.sampler.serve
+            )
+        return anchor
+
+    def _certify(self, rule: Rule, trial: Trial) -> Task[Anchor]:
+        counted = self._setting.count(rule, trial.prediction)
+        anchor = yield from self._conclude(trial, trial.test(counted, PATIENT, with_steps=True), None)
+        return replace(anchor, model_rows=trial.spent)
+
+    def _explain(self, table: Table, target: Any) -> Iterator[tuple[int, Anchor]]:
+        setting, reading = self._setting, self._setting.reading
+        wanted = reading.resolve(target, "target")
+        if not len(table):
+            return
+        columns = [feature.read(table) for feature in setting.space.features]
+        survey = self._survey(reading.defaults if wanted is None or wanted in reading.defaults else (wanted,))
+        located = Located(columns, *survey.grid.locate(columns))
+        started, answers = time.monotonic(), setting.sampler.ask_table(table)
+        predictions = reading.predictions(answers) if wanted is None else [wanted] * len(table)
+        on_target = np.ones(len(table), bool) if wanted is None else reading.hits(answers, wanted)
+        tasks = (
+            self._anchor(
+                Hunt(survey, Trial(setting, prediction, (table, row)), located, row), on_target=on_target[row]
+            )
+            for row, prediction in enumerate(predictions)
+        )
+        with self._clock(started):
+            yield from run_together(tasks, setting.sampler.serve, max(CELLS_UNDER_WAY // len(table.names), 8))
+
+    def _anchor(self, hunt: Hunt, *, on_target: bool) -> Task[Anchor]:
+        trial, space = hunt.trial, self._setting.space
+        if on_target:
+            anchor = yield from self._conclude(trial, hunt.run(), hunt)
+        else:
+            anchor = Anchor(Rule(), trial.prediction, Status.OFF_TARGET, self._findings.audit)
+        names = [
+            condition.feature for rule in (anchor, *anchor.alternatives) for condition in rule.rule.conditions
+        ]
+        values = Row(
+            (name, hunt.located.columns[space.feature_numbers[name]].cell(hunt.row)) for name in names
+        )
+        return replace(anchor, values=values, model_rows=trial.spent)
+
+    def _conclude(self, trial: Trial, testing: Task[Any], hunt: Hunt | None) -> Task[Anchor]:
+        try:
+            self._setting.sampler.check_time()
+            verdict = (yield from testing) or replace(
+                best_of(trial.verdicts), status=Status.NO_RULE, anchor=None
+            )
+        except (OutOfRowsError, OutOfTimeError) as error:
+            status = Status.OUT_OF_ROWS if isinstance(error, OutOfRowsError) else Status.OUT_OF_TIME
+            if not trial.verdicts:
+                return self._findings.untested(hunt.guess if hunt else Rule(), trial.prediction, status)
+            return self._findings.anchor(replace(best_of(trial.verdicts), status=status), trial.prediction)
+        short = (
+            hunt.short_rule(SHORT_RULE, THIN_SUPPORT)
+            if hunt and (wants_alternatives(verdict) or not verdict.certified)
+            else None
+        )
+        try:
+            return (yield from self._findings.complete(trial, verdict, short))
+        except OutOfTimeError:
+            return self._findings.anchor(verdict, trial.prediction)
+
+    @contextmanager
+    def _clock(self, started: float | None = None) -> Iterator[None]:
+        sampler, seconds = self._setting.sampler, self._setting.options.budget.seconds
+        sampler.deadline = (started or time.monotonic()) + (seconds or math.inf)
+        try:
+            yield
+        finally:
+            sampler.deadline = math.inf
+
+
+def _audit(setting: Setting, declared: Declared) -> Audit:
+    options, space, answers = setting.options, setting.space, setting.sampler.reference
+    chosen = {
+        "max_conditions": options.max_conditions,
+        **dataclasses.asdict(options.budget),
+        **dataclasses.asdict(declared),
+    }
+    answer_bytes = ascii(answers.tolist()).encode() if answers.dtype == object else answers.tobytes()
+    return Audit(
+        decision=setting.reading.decision,
+        n_rows=len(space.table),
+        min_precision=float(options.min_precision),
+        confidence=float(options.confidence),
+        seed=int(options.seed),
+        options=Row((name, repr(value)) for name, value in chosen.items() if value),
+        excluded=tuple(declared.exclude),
+        linked=tuple(group for group in space.groups if len(group) > 1),
+        tied=find_ties(space, setting.shuffled_rows),
+        data_fingerprint=space.table.fingerprint(),
+        answers_fingerprint=hashlib.sha256(answer_bytes).hexdigest()[:16],
+        version=__version__,
+    )

@@ -1,0 +1,113 @@
+"""From a verdict to the anchor that users get."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from leadline._explain.setting import Counted, Setting
+from leadline._explain.trial import Trial, Verdict
+from leadline._results import THIN_SUPPORT, Anchor, Audit, Row, ShortRule, Status, Step
+from leadline._rules import Prediction, Rule
+from leadline._search import Task, lower_bound
+from leadline._tables import OWN, Array
+
+N_EXAMPLES = 3
+LONG_RULE, SHORT_RULE = 5, 3
+
+
+def wants_alternatives(verdict: Verdict) -> bool:
+    return verdict.counted.support < THIN_SUPPORT or len(verdict.counted.rule.conditions) > LONG_RULE
+
+
+def best_of(verdicts: Sequence[Verdict]) -> Verdict:
+    """Of rules that all failed. A condition must add two points of precision to count as better."""
+    return max(verdicts, key=lambda v: (v.hits + 0.5) / (v.n + 1) - 0.02 * len(v.counted.rule.conditions))
+
+
+class Findings:
+    def __init__(self, setting: Setting, audit: Audit) -> None:
+        self.setting, self.audit = setting, audit
+        table = setting.space.table
+        self._columns = [table[name] for name in table.names]
+        self._record = lru_cache(maxsize=4096)(lambda row: self._read([row] * len(table.names)))
+
+    def complete(self, trial: Trial, verdict: Verdict, short: Rule | None = None) -> Task[Anchor]:
+        """Measure what each condition adds, and the short rule, in one model call."""
+        rule = verdict.counted.rule
+        alternative = self.setting.count(short, trial.prediction) if short else None
+        rules = [
+            Rule(rule.conditions[:-1] if verdict.growing is None else ()),
+            *([alternative.rule] if alternative else []),
+        ]
+        if not alternative and verdict.anchor and not rules[0].conditions:
+            return verdict.anchor
+        growing, *short_growing = yield from trial.grow(*rules)
+        if verdict.growing is None and rules[0].conditions:
+            anchor = self.anchor(replace(verdict, growing=growing), trial.prediction)
+        else:
+            anchor = verdict.anchor = verdict.anchor or self.anchor(verdict, trial.prediction)
+        if alternative and short_growing[0]:
+            anchor = replace(anchor, alternatives=self._alternatives(alternative, short_growing[0], rule))
+        return anchor
+
+    def untested(self, rule: Rule, prediction: Prediction, status: Status) -> Anchor:
+        return self.anchor(Verdict(self.setting.count(rule, prediction), status), prediction)
+
+    def anchor(self, verdict: Verdict, prediction: Prediction) -> Anchor:
+        counted, n_rows = verdict.counted, self.audit.n_rows
+        precision = verdict.hits / verdict.n if verdict.n else None
+        precisions = [*(verdict.growing or [None] * (len(counted.growth) - 2)), precision]
+        steps = zip(counted.rule.conditions, precisions, counted.growth[1:], strict=False)
+        hit_bits = self.setting.hit_bits(prediction)
+        return Anchor(
+            rule=counted.rule,
+            prediction=prediction,
+            status=verdict.status,
+            precision=precision,
+            precision_bound=lower_bound(verdict.hits, verdict.n, verdict.risk)
+            if verdict.risk
+            else precision or 0.0,
+            n_samples=verdict.n,
+            support=counted.support,
+            agreeing=counted.agreeing,
+            base_rate=counted.growth[0][1] / n_rows,
+            steps=tuple(Step(c, share, hits / n if n else None, n / n_rows) for c, share, (n, hits) in steps),
+            examples=self._first(counted.matched & hit_bits),
+            counterexamples=self._first(counted.matched & ~hit_bits)
+            or self._changed_misses(verdict, prediction),
+            audit=self.audit,
+        )
+
+    def _alternatives(
+        self, short: Counted, precisions: Sequence[float], certified: Rule
+    ) -> tuple[ShortRule, ...]:
+        """The short rule's two longest beginnings that are not thin."""
+        found = [
+            ShortRule(Rule(short.rule.conditions[:length]), precision, hits / n, n / self.audit.n_rows, n)
+            for length, (precision, (n, hits)) in enumerate(zip(precisions, short.growth[1:], strict=True), 1)
+            if n >= THIN_SUPPORT
+        ]
+        return tuple(found for found in found[::-1] if found.rule.key != certified.key)[:2]
+
+    def _first(self, bits: Array) -> tuple[Row, ...]:
+        rows = [
+            64 * place + bit
+            for place in bits.nonzero()[0][:N_EXAMPLES].tolist()
+            for bit in np.unpackbits(bits[place : place + 1].view(np.uint8), bitorder="little")
+            .nonzero()[0]
+            .tolist()
+        ]
+        return tuple(map(self._record, rows[:N_EXAMPLES]))
+
+    def _changed_misses(self, verdict: Verdict, prediction: Prediction) -> tuple[Row, ...]:
+        if not verdict.samples:
+            return ()
+        sample = verdict.samples[0]
+        misses = sample.sources[~self.setting.reading.hits(sample.answers, prediction)][:N_EXAMPLES]
+        return tuple(self._read(sources) for sources in misses.tolist() if OWN not in sources)
+
+    def _read(self, sources: Sequence[int]) -> Row:
+        cells = (column.cell(source) for column, source in zip(self._columns, sources, strict=True))
+        return Row(zip(self.setting.space.table.names, cells, strict=True))

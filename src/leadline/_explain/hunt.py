@@ -1,0 +1,205 @@
+"""The way to one row's rule: shared candidates first, then a search steered by fresh samples."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from leadline._explain.sampler import Request, Sample
+from leadline._explain.survey import Shelf, Survey
+from leadline._explain.trial import Trial, Verdict
+from leadline._rules import Rule
+from leadline._search import ONWARD, TIGHT_FIRST, Library, Search, Task
+from leadline._spaces import Grid, RowGrid, find_movers
+from leadline._tables import OWN, Array, Column
+
+SHELF_DEPTH, NARROWER_SEARCHES = 3, 6
+HOPELESS = 10  # an excess at which the row's reason may well be a feature not yet seen to matter
+N_EXPLORED, KEPT_SHARE, PINNED_SHARE = 640, 0.4, 0.6
+LONG_RULES = (8, 10, math.inf)  # a rule longer than this after each look around the row earns another look
+MAX_LEARNED, N_PROBES = 2048, 24
+
+
+class Located(NamedTuple):
+    """Rows to explain, placed on a survey's grid."""
+
+    columns: Sequence[Column]
+    bins: Array
+    foreign: Array  # unlike every reference value
+
+
+class Hunt:
+    def __init__(self, survey: Survey, trial: Trial, located: Located, row: int) -> None:
+        self.survey, self.trial, self.setting = survey, trial, survey.setting
+        self.located, self.row = located, row
+        self.grid: Grid = survey.grid
+        self.own, self.foreign = located.bins[row], located.foreign[row]
+        self.shelf = survey.shelf(trial.prediction)
+        self.search = self.shelf.search
+        self.samples: list[Sample] = []
+        self.guess = Rule()  # all there is to show if the budget ends before the first test
+
+    def run(self) -> Task[Verdict | None]:
+        """The verdict on a certified rule, or None where no rule is left to try."""
+        allowed = yield from self._try_shared()
+        if allowed is None:
+            allowed = yield from self._try_own()
+        while not self.trial.verdicts[-1].certified:
+            allowed = yield from self._narrow(allowed)
+            if allowed is None:
+                return None
+            yield from self._test(allowed)
+        return self.trial.verdicts[-1]
+
+    def short_rule(self, n_conditions: int, least_rows: int) -> Rule:
+        search = replace(self.shelf.search, usable=self.survey.usable & ~self.foreign)
+        allowed = search.short(
+            self.located.bins[self.row], n_conditions, least_rows / len(self.setting.space.table)
+        )
+        return self.survey.grid.rule(allowed, search.effects(allowed))
+
+    def _try_shared(self) -> Task[Array | None]:
+        """Test the best candidate that serves the row and, while that fails, the best that was mined within it."""
+        shelf, allowed = self.shelf, None
+        for depth in range(1, SHELF_DEPTH + 1):
+            number = next(
+                (n for n in shelf.library.serving(self.own) if self._fits(shelf.library.allowed[n])), None
+            )
+            if number is None or (
+                allowed is not None and np.array_equal(allowed, shelf.library.allowed[number])
+            ):
+                break
+            allowed = shelf.library.allowed[number]
+            if number in shelf.verdicts:
+                self.trial.adopt(shelf.verdicts[number])
+                self.samples += shelf.verdicts[number].samples
+            else:
+                shelf.verdicts.setdefault(number, (yield from self._test(allowed, with_steps=True)))
+            if shelf.verdicts[number].certified or depth == SHELF_DEPTH:
+                break
+            if number not in shelf.narrower:
+                search = self._within(allowed)
+                shelf.narrower[number] = Shelf(search, Library.mine(search, NARROWER_SEARCHES))
+            shelf = shelf.narrower[number]
+        if allowed is not None and not self.trial.verdicts[-1].certified and self.foreign.any():
+            allowed = allowed[self._refine()]
+        return allowed
+
+    def _fits(self, allowed: Array) -> bool:
+        return not (self.foreign.any() and (self.foreign & self.grid.named(allowed)).any())
+
+    def _try_own(self) -> Task[Array]:
+        """Test the best rule on the shared evidence and, if that fails, the best after a look around the row."""
+        if self.foreign.any():
+            self._refine()
+        start, usable = self.search.bounds, self.search.usable
+        candidate = self.search.around(self.own, start)
+        if candidate.excess > HOPELESS and (self.setting.space.nameable & ~usable).any():
+            movers = yield from self._probe(Rule())
+            for feature in movers[~usable[movers]][: self.search.goal.max_conditions]:
+                start = self.search.pin(start, feature, self.own)
+            candidate = self.search.around(self.own, start)
+        allowed = candidate.allowed
+        if candidate.promising and (yield from self._test(allowed)).certified:
+            return allowed
+        for length in LONG_RULES:
+            self.guess = self.grid.rule(allowed)
+            yield from self._explore(allowed)
+            allowed = self._learned().around(self.own, start, TIGHT_FIRST).allowed
+            if self.grid.named(allowed).sum() <= length:
+                break
+        yield from self._test(allowed)
+        return allowed
+
+    def _narrow(self, failed: Array) -> Task[Array | None]:
+        allowed = self._within(failed).around(self.own, failed, ONWARD).allowed
+        if not np.array_equal(allowed, failed):
+            return allowed
+        if not isinstance(self.grid, RowGrid):
+            return (yield from self._narrow(failed[self._refine()]))
+        # No one condition helps, as where features only act together. Hold fixed the one that matters most.
+        for feature in (yield from self._probe(self.grid.rule(failed))):
+            allowed = self.search.pin(failed, feature, self.own)
+            if (
+                not np.array_equal(allowed, failed)
+                and self.grid.named(allowed).sum() <= self.search.goal.max_conditions
+            ):
+                return allowed
+        return None
+
+    def _test(self, allowed: Array, *, with_steps: bool = False) -> Task[Verdict]:
+        rule = self.grid.rule(allowed, self.search.effects(allowed))
+        for earlier in self.trial.verdicts:
+            if earlier.counted.rule.key == rule.key:  # its samples have steered the search since
+                return earlier
+        verdict = yield from self.trial.test(
+            self.setting.count(rule, self.trial.prediction), with_steps=with_steps
+        )
+        self.samples += verdict.samples
+        return verdict
+
+    def _explore(self, allowed: Array) -> Task[None]:
+        """Sample rows that meet some of the rule's conditions, and share some of the explained row's bins."""
+        space, pins = self.setting.space, np.repeat(~self.search.usable, np.diff(self.grid.starts))
+        pins[self.own] = True
+        rules = self.grid.rule(allowed), self.grid.rule(pins)
+        (kept, pinned), size = (
+            map(space.demands, rules),
+            int(max(min(N_EXPLORED, self.trial.rows_left / 2), 1)),
+        )
+
+        def draw(rng: np.random.Generator) -> Array:
+            sources = space.table.sources(space.random_rows(size, rng))
+            space.mend(sources, kept, rng, KEPT_SHARE)
+            space.mend(sources, pinned, rng, PINNED_SHARE)
+            return sources
+
+        key = ("explore", *(rule.key for rule in rules))
+        self.samples += yield from self.trial.ask(self.trial.request(key, size, draw, kept + pinned))
+
+    def _within(self, failed: Array) -> Search:
+        verdicts, floor = self.trial.verdicts, self.setting.options.min_precision
+        return self._learned().within(
+            failed, len(verdicts), sum(not v.counted.holds(floor) for v in verdicts)
+        )
+
+    def _learned(self) -> Search:
+        if not self.samples:
+            return self.search
+        sources = np.concatenate([sample.sources for sample in reversed(self.samples)])[:MAX_LEARNED]
+        hits = np.concatenate([self.trial.hits(sample) for sample in reversed(self.samples)])[:MAX_LEARNED]
+        return self.search.learn(self.grid.code(sources), hits)
+
+    def _refine(self) -> Array:
+        """Give each of the row's values a bin of its own. Returns the old bin of each new one."""
+        self.grid = grid = RowGrid(self.grid, self.located.columns, self.row)
+        self.own = grid.own
+        search = self.search.regrid(*self.survey.index(grid, with_pool=not self.samples), grid.parents)
+        self.search = replace(search, usable=search.usable & ~grid.unknown(self.own))
+        return grid.parents
+
+    def _probe(self, rule: Rule) -> Task[Array]:
+        """The features that part the row from the rule's misses, most often first. They may be named from now on."""
+        space, trial = self.setting.space, self.trial
+        real = np.flatnonzero(space.matches(rule) & ~self.setting.hits(trial.prediction)).astype(np.int32)
+        sample = self.samples[-1] if self.samples else self.setting.pool
+        misses = np.concatenate(
+            [sample.sources[~trial.hits(sample)][:N_PROBES], space.table.sources(real[:N_PROBES])]
+        )
+        bisection = find_movers(space, np.full_like(misses, OWN), misses, self.setting.sampler.rng(rule.key))
+        try:
+            _, sources = next(bisection)
+            while True:
+                (sample,) = yield from trial.ask(Request(None, len(sources), lambda _: sources, trial.own()))  # noqa: B023
+                _, sources = bisection.send(trial.hits(sample))
+        except StopIteration as finished:
+            votes = (
+                np.bincount(finished.value[0], minlength=len(space.groups))[space.feature_groups]
+                * space.nameable
+            )
+        self.search = replace(
+            self.search, usable=self.search.usable | ((votes > 0) & ~self.grid.unknown(self.own))
+        )
+        return np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)]

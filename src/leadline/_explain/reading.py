@@ -1,0 +1,112 @@
+"""What a model's raw answers mean: a class, or a side or band of a number."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leadline._errors import InputError
+from leadline._models import Caller, match_class
+from leadline._rules import Between, Near, Outputs, Prediction, value_text
+from leadline._spaces import cut_between
+from leadline._tables import Array, listing, plain
+
+# A function's answers are classes if they are whole and this few; floats are taken for a number sooner.
+MAX_CLASSES = {"i": 100, "u": 100, "f": 10}
+
+
+class Reading:
+    """`defaults` are the predictions that need no target: the classes seen, or the two sides of the median."""
+
+    def __init__(self, caller: Caller, reference: Array, changed: Array) -> None:
+        predictor = caller.predictor
+        self._kind, self._classes = predictor.kind, predictor.classes
+        self._outputs = caller.output_names or tuple(range(reference.shape[1] if reference.ndim == 2 else 0))
+        answers = np.concatenate([reference, changed])
+        self.has_classes = self._holds_classes(answers)
+        self.defaults: tuple[Prediction, ...] = ()
+        if self.has_classes:
+            self.defaults = tuple(map(plain, pd.unique(self._labels(answers))))
+            decision = "the largest output" if answers.ndim == 2 else "the predicted class"
+        elif answers.ndim == 1:
+            median = _median_cut(reference if np.ptp(reference) else answers)
+            self.defaults = (Between(median, None), Between(None, median))
+            decision = f"which side of {value_text(median)}, about its median, the prediction is on"
+        else:
+            decision = "several outputs"
+        self.decision = predictor.decision or decision
+
+    def hits(self, answers: Array, prediction: Prediction) -> Array:
+        if isinstance(prediction, Outputs):
+            parts = [self.hits(answers[:, self._outputs.index(key)], part) for key, part in prediction.pairs]
+            return np.asarray(np.all(parts, axis=0))
+        if isinstance(prediction, Between | Near):
+            return prediction.contains(answers.astype(float, copy=False))
+        return np.asarray(self._labels(answers) == prediction)
+
+    def predictions(self, answers: Array) -> list[Prediction]:
+        if self.has_classes:
+            codes, labels = (
+                pd.factorize(self._labels(answers)) if len(answers) > 1 else ([0], self._labels(answers))
+            )
+            classes = [plain(label) for label in labels]
+            return [classes[code] for code in codes]
+        return [self.defaults[not upper] for upper in self.hits(answers, self.defaults[0]).tolist()]
+
+    def resolve(self, target: Any, option: str) -> Prediction | None:
+        """The user's target as a prediction, checked against what the model returns."""
+        if isinstance(target, Mapping):
+            if not target or not self._outputs:
+                raise InputError(
+                    f"A dict as {option} names some of a model's several outputs; this model has {len(self._outputs) or 1}."
+                )
+            parts = {match_class(key, self._outputs, "The output"): part for key, part in target.items()}
+            return Outputs(
+                tuple(
+                    (key, part if isinstance(part, Between | Near) else plain(part))
+                    for key, part in parts.items()
+                )
+            )
+        if not self.defaults or (isinstance(target, Between | Near) and len(self._outputs) > 1):
+            raise InputError(
+                f"The model has the outputs {listing(self._outputs)}. Say which to explain, as in "
+                f"{option}={{{self._outputs[-1]!r}: Between(0.5, None)}}."
+            )
+        if isinstance(target, Between | Near):
+            if self._kind == "class" or any(isinstance(label, str) for label in self.defaults):
+                raise InputError(
+                    f"{option} is a band, but the model predicts classes. To explain a score, pass a function that "
+                    "returns it, or use with_cutoff."
+                )
+            return target
+        if target is not None and not self.has_classes:
+            raise InputError(
+                f"The model predicts a number, so {option} must be Between(low, high) or Near(value, tolerance), not {target!r}."
+            )
+        return None if target is None else match_class(plain(target), self._classes or self.defaults, option)
+
+    def _holds_classes(self, answers: Array) -> bool:
+        if answers.ndim == 2:
+            return self._kind is None and (
+                answers.dtype.kind == "f" or bool(np.all((answers != 0).sum(axis=1) == 1))
+            )
+        if self._kind is not None or answers.dtype.kind not in MAX_CLASSES:
+            return self._kind != "number"
+        distinct = np.unique(answers)
+        return len(distinct) <= MAX_CLASSES[answers.dtype.kind] and not (distinct % 1).any()
+
+    def _labels(self, answers: Array) -> Array:
+        return answers if answers.ndim == 1 else np.array(self._outputs)[answers.argmax(axis=1)]
+
+
+def _median_cut(answers: Array) -> float:
+    """A round number that no answer equals, with about half of the answers on each side."""
+    distinct, counts = np.unique(answers.astype(float), return_counts=True)
+    if len(distinct) == 1:
+        return float(distinct[0])
+    distance = np.abs(np.cumsum(counts)[:-1] / len(answers) - 0.5)
+    near = np.flatnonzero(distance <= distance.min() + 0.02)
+    low, high = np.nextafter(distinct[near[0]], np.inf), np.nextafter(distinct[near[-1] + 1], -np.inf)
+    margin = (high - low) / 100
+    return float(cut_between(low + margin, high - margin).value)

@@ -1,0 +1,127 @@
+"""Changed rows and the model's answers to them, drawn so that every asker of a sample gets the same one."""
+
+import hashlib
+import math
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from leadline._models import Caller
+from leadline._spaces import TableSpace
+from leadline._tables import Array, Table
+
+CACHE_BYTES = 128 * 2**20
+MAX_BATCH_CELLS = 4_000_000
+
+
+class OutOfTimeError(Exception):
+    pass
+
+
+class Request(NamedTuple):
+    key: Any  # all that the rows depend on, besides the seed; None if they are for one asker alone
+    size: int
+    draw: Callable[[np.random.Generator], Array]
+    own: Table | None = None
+    period: int = 0  # if not 0, a row often equals the one this far before it
+
+
+class Sample(NamedTuple):
+    key: Any
+    sources: Array
+    answers: Array
+    cost: int  # rows that the model had to be asked about
+
+
+class Sampler:
+    def __init__(self, space: TableSpace, caller: Caller, seed: int, batch_size: int) -> None:
+        self.space, self.caller, self.seed, self.deadline = space, caller, seed, math.inf
+        self._batch_size = min(batch_size, MAX_BATCH_CELLS // len(space.table.names))
+        self._cache: OrderedDict[Any, Sample] = OrderedDict()
+        self._cached_bytes = 0
+        self.reference = self.ask_table(space.table)
+
+    def rng(self, key: Any) -> np.random.Generator:
+        digest = hashlib.blake2b(ascii((self.seed, key)).encode(), digest_size=16).digest()
+        return np.random.Generator(np.random.PCG64(int.from_bytes(digest)))
+
+    def check_time(self) -> float:
+        """The seconds left."""
+        if (left := self.deadline - time.monotonic()) <= 0:
+            raise OutOfTimeError
+        return left
+
+    def ask_table(self, table: Table) -> Array:
+        # Each batch is a copy, so a model that alters its input cannot harm the user's table.
+        return self._in_batches(len(table), lambda start, stop: table.take(np.arange(start, stop)))
+
+    def ask(self, sources: Array, own: Table | None = None) -> Array:
+        return self._in_batches(
+            len(sources), lambda start, stop: self.space.table.gather(sources[start:stop], own)
+        )
+
+    def serve(self, requests: Sequence[Request]) -> list[Sample]:
+        """Answer all requests, with one model call for those that are new and hold only reference values."""
+        keys = [id(request) if request.key is None else request.key for request in requests]
+        samples = {key: self._cache[key] for key in keys if key in self._cache}
+        new = {key: request for key, request in zip(keys, requests, strict=True) if key not in samples}
+        batches = [{key: request} for key, request in new.items() if request.own is not None]
+        if shared := {key: request for key, request in new.items() if request.own is None}:
+            batches.append(shared)
+        for batch in batches:
+            samples.update(zip(batch, self._answer(list(batch.values())), strict=True))
+        for sample in samples.values():
+            self._remember(sample)
+        return [samples[key] for key in keys]
+
+    def _answer(self, requests: list[Request]) -> list[Sample]:
+        drawn = [request.draw(self.rng(request.key)) for request in requests]
+        new = [
+            _needs_asking(sources, request.period) for sources, request in zip(drawn, requests, strict=True)
+        ]
+        sources = np.concatenate([rows[needed] for rows, needed in zip(drawn, new, strict=True)])
+        asked = self.ask(sources, requests[0].own) if len(sources) else self.reference[:0]
+        samples, dtype = [], np.result_type(self.reference, asked)
+        for request, rows, needed in zip(requests, drawn, new, strict=True):
+            answers, cost = (
+                self.reference[rows[:, 0]].astype(dtype, copy=False),
+                int(np.count_nonzero(needed)),
+            )
+            answers[needed], asked = asked[:cost], asked[cost:]
+            if period := request.period:
+                for start in range(period, len(rows), period):
+                    repeats = start + (~needed[start : start + period]).nonzero()[0]
+                    answers[repeats] = answers[repeats - period]
+            samples.append(Sample(request.key, rows, answers, cost))
+        return samples
+
+    def _remember(self, sample: Sample) -> None:
+        if sample.key in self._cache:
+            self._cache.move_to_end(sample.key)
+        elif sample.key is not None:
+            self._cache[sample.key] = sample
+            self._cached_bytes += sample.sources.nbytes + sample.answers.nbytes
+        while self._cached_bytes > CACHE_BYTES:
+            _, oldest = self._cache.popitem(last=False)
+            self._cached_bytes -= oldest.sources.nbytes + oldest.answers.nbytes
+
+    def _in_batches(self, n_rows: int, build: Callable[[int, int], Any]) -> Array:
+        parts, start = [], 0
+        while start < n_rows:
+            size = self._batch_size
+            if self.deadline < math.inf:
+                size = min(size, math.ceil(self.check_time() * self.caller.rows_per_second))
+            parts.append(self.caller(build(start, min(start + size, n_rows))))
+            start += size
+        return np.concatenate(parts)
+
+
+def _needs_asking(sources: Array, period: int) -> Array:
+    """A reference row that was left as it is has been answered already, and so has a repeat."""
+    needed: Array = (sources != np.maximum(sources[:, :1], 0)).any(axis=1)
+    if period:
+        needed[period:] = (sources[period:] != sources[:-period]).any(axis=1)
+    return needed

@@ -1,0 +1,157 @@
+"""Testing rules for one anchor, within its budget and its confidence."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from leadline._explain.sampler import Request, Sample
+from leadline._explain.setting import Counted, Setting
+from leadline._results import Anchor, Status
+from leadline._rules import Prediction, Rule
+from leadline._search import Plan, Task, kl_bounds, passes, risk_for
+from leadline._spaces import Demand
+from leadline._tables import OWN, Array, Table
+
+REFUTING_LEVEL = 3.0
+
+
+class OutOfRowsError(Exception):
+    pass
+
+
+@dataclass
+class Verdict:
+    counted: Counted
+    status: Status = Status.UNDECIDED
+    hits: int = 0
+    n: int = 0
+    risk: float = 1.0
+    cost: int = 0
+    samples: list[Sample] = field(default_factory=list)
+    growing: list[float] | None = None  # rough precision after each condition but the last
+    anchor: Anchor | None = None  # kept for the next row that gets this verdict
+
+    @property
+    def certified(self) -> bool:
+        return self.status.certified
+
+
+class Trial:
+    """Rows are charged as if no sample were ever shared, so that no other row can change this one's result."""
+
+    def __init__(
+        self, setting: Setting, prediction: Prediction, row: tuple[Table, int] | None = None
+    ) -> None:
+        self.setting, self.prediction, self._row = setting, prediction, row
+        self.spent = int(row is not None)
+        self.verdicts: list[Verdict] = []
+
+    @property
+    def rows_left(self) -> float:
+        return (self.setting.options.budget.model_rows or math.inf) - self.spent
+
+    def own(self) -> Table | None:
+        return None if self._row is None else Table(self._row[0].take(np.array([self._row[1]])))
+
+    def hits(self, sample: Sample) -> Array:
+        return self.setting.reading.hits(sample.answers, self.prediction)
+
+    def ask(self, *requests: Request) -> Task[Sequence[Sample]]:
+        if sum(request.size for request in requests) > self.rows_left:
+            raise OutOfRowsError
+        samples = (yield requests) if requests else ()
+        self.spent += sum(sample.cost for sample in samples)
+        return samples
+
+    def request(self, key: tuple[Any, ...], size: int, draw: Any, demands: Sequence[Demand]) -> Request:
+        """Where a demand falls back on the explained row, its values become part of the key."""
+        own = self.own() if any(demand.donors[0] == OWN for demand in demands) else None
+        return Request((*key, size, own and own.fingerprint()), size, draw, own)
+
+    def adopt(self, verdict: Verdict) -> None:
+        """Take over a test that another row has run at this same point of its search."""
+        self.verdicts.append(verdict)
+        self.spent += verdict.cost
+
+    def test(self, counted: Counted, plan: Plan | None = None, *, with_steps: bool = False) -> Task[Verdict]:
+        """`with_steps` saves a model call for a rule that is likely to pass."""
+        options, spent = self.setting.options, self.spent
+        verdict = Verdict(counted, risk=risk_for(len(self.verdicts) + 1, options.confidence))
+        self.verdicts.append(verdict)
+        holds_on_real_rows = counted.holds(options.min_precision)
+        if not counted.rule.conditions:  # nothing is changed, so the count is the precision
+            verdict.hits, verdict.n, verdict.risk = counted.agreeing, counted.support, 0.0
+            verdict.status = Status.BASE_RATE if holds_on_real_rows else Status.IMPRECISE
+            return verdict
+        plan = plan or _plan_for(counted.support / len(self.setting.space.table))
+        while verdict.status is Status.UNDECIDED and (
+            size := plan.next_size(verdict.hits, verdict.n, options.min_precision)
+        ):
+            yield from self._look(verdict, size, with_steps=with_steps and not verdict.n)
+            if not holds_on_real_rows:
+                verdict.status = Status.IMPRECISE
+            elif passes(verdict.hits, verdict.n, options.min_precision, verdict.risk):
+                verdict.status = Status.CERTIFIED
+        if kl_bounds(verdict.hits / verdict.n, verdict.n, REFUTING_LEVEL)[1] < options.min_precision:
+            verdict.status = Status.IMPRECISE
+        verdict.cost = self.spent - spent
+        if verdict.certified:
+            verdict.samples = verdict.samples[:1]  # enough for counter-examples
+        return verdict
+
+    def grow(self, *rules: Rule) -> Task[list[list[float] | None]]:
+        """For each rule, a rough precision under change after each condition; None if the budget has no room."""
+        requests = [self._growing(rule) for rule in rules]
+        if sum(request.size for request in requests) > self.rows_left:
+            return [None] * len(rules)
+        samples = iter((yield from self.ask(*(request for request in requests if request.size))))
+        return [self._stage_precisions(next(samples)) if request.size else [] for request in requests]
+
+    def _look(self, verdict: Verdict, size: int, *, with_steps: bool) -> Task[None]:
+        space, rule = self.setting.space, verdict.counted.rule
+        size, demands = int(max(min(size, self.rows_left), 1)), space.demands(rule)
+
+        def draw(rng: np.random.Generator) -> Array:
+            return space.change(space.random_rows(size, rng), demands, rng)
+
+        requests = [self.request(("test", rule.key, len(verdict.samples)), size, draw, demands)]
+        if (
+            with_steps
+            and 0 < (steps := self._growing(Rule(rule.conditions[:-1]))).size <= self.rows_left - 2 * size
+        ):
+            requests.append(steps)
+        sample, *growing = yield from self.ask(*requests)
+        if growing:
+            verdict.growing = self._stage_precisions(*growing)
+        verdict.samples.append(sample)
+        verdict.hits += int(np.count_nonzero(self.hits(sample)))
+        verdict.n += size
+
+    def _growing(self, rule: Rule) -> Request:
+        """The same rows at every stage, so that what a condition adds shows through the noise."""
+        space, rows = self.setting.space, self.setting.rough_rows
+        demands = space.growing_demands(rule)
+
+        def draw(rng: np.random.Generator) -> Array:
+            stages = [space.table.sources(rows)]
+            for demand in demands:
+                stages.append(stages[-1].copy())
+                space.mend(stages[-1], [demand], rng)
+            return np.concatenate(stages[1:])
+
+        request = self.request(("steps", *map(str, rule.conditions)), len(rows) * len(demands), draw, demands)
+        return request._replace(period=len(rows))
+
+    def _stage_precisions(self, sample: Sample) -> list[float]:
+        shares: list[float] = (
+            self.hits(sample).reshape(-1, len(self.setting.rough_rows)).mean(axis=1).tolist()
+        )
+        return shares
+
+
+def _plan_for(coverage: float) -> Plan:
+    """A wide rule sits close to the threshold and serves many rows, so it is worth more samples."""
+    return Plan(first=min(10 + 150 * coverage, 40), most=min(50 + 750 * coverage, 400), hope=0.5)

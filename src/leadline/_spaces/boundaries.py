@@ -1,0 +1,88 @@
+"""Seeing what moves the model: bisection between rows that it answers differently."""
+
+from collections.abc import Callable, Generator
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+
+from leadline._spaces.table_space import TableSpace
+from leadline._tables import Array, Column
+
+Result = TypeVar("Result")
+# Yields which pairs are still open and a row for each; is sent whether each row is answered as its pair's first.
+Bisection: TypeAlias = Generator[tuple[Array, Array], Array, Result]
+
+
+def find_movers(
+    space: TableSpace, first: Array, second: Array, rng: np.random.Generator
+) -> Bisection[tuple[Array, Array, Array]]:
+    """Walk from each first row to its second, one group of columns at a time, to a step that changes the answer.
+
+    Returns that step's group, and the rows before and after it.
+    """
+    turns = rng.permuted(np.tile(np.arange(len(space.groups)), (len(first), 1)), axis=1)
+
+    def walked(pairs: Array, n_steps: Array) -> Array:
+        return np.where(turns[pairs][:, space.column_groups] < n_steps[:, None], second[pairs], first[pairs])
+
+    pairs = np.arange(len(first))
+    before, after = yield from _bisect(
+        np.zeros(len(first), np.intp), np.full(len(first), len(space.groups)), walked
+    )
+    return (turns == before[:, None]).argmax(axis=1), walked(pairs, before), walked(pairs, after)
+
+
+def find_boundaries(space: TableSpace, groups: Array, first: Array, second: Array) -> Bisection[list[Array]]:
+    """For pairs that differ in one group, find the neighbouring values between which the answer changes.
+
+    Returns, for each feature, the reference rows that hold the upper of those values.
+    """
+    ladders, pairs, features, starts, ends, offset = [], [], [], [], [], 0
+    for number, column in enumerate(space.columns):
+        sources = [rows[:, space.feature_positions[number]] for rows in (first, second)]
+        chosen = np.flatnonzero(
+            (groups == space.feature_groups[number])
+            & ~column.missing[sources[0]]
+            & ~column.missing[sources[1]]
+        )
+        if column.kind != "category" and len(chosen):
+            ladders.append(_ladder(column))
+            rungs = [
+                offset + column.values[ladders[-1]].searchsorted(column.values[rows[chosen]])
+                for rows in sources
+            ]
+            apart = rungs[0] != rungs[1]
+            pairs.append(chosen[apart]), starts.append(rungs[0][apart]), ends.append(rungs[1][apart])
+            features.append(np.full(apart.sum(), number))
+            offset += len(ladders[-1])
+    if not ladders:
+        return [np.zeros(0, np.intp)] * len(space.columns)
+    ladder, pair, feature = np.concatenate(ladders), np.concatenate(pairs), np.concatenate(features)
+
+    def moved(open_: Array, rungs: Array) -> Array:
+        return np.where(
+            space.column_groups == groups[pair[open_], None], ladder[rungs, None], first[pair[open_]]
+        )
+
+    bisection = _bisect(np.concatenate(starts), np.concatenate(ends), moved, pair)
+    upper = ladder[np.maximum(*(yield from bisection))]
+    return [upper[feature == number] for number in range(len(space.columns))]
+
+
+def _ladder(column: Column) -> Array:
+    """One reference row for each distinct value, in rising order."""
+    present = np.flatnonzero(~column.missing).astype(np.int32)
+    order = present[np.argsort(column.values[present])]
+    values = column.values[order]
+    # The first of equal values, whatever order the sort left them in.
+    return np.minimum.reduceat(order, np.flatnonzero(np.append(True, values[1:] != values[:-1])))
+
+
+def _bisect(
+    same: Array, other: Array, build: Callable[[Array, Array], Array], pair: Array | None = None
+) -> Bisection[tuple[Array, Array]]:
+    while len(open_ := np.flatnonzero(np.abs(same - other) > 1)):
+        middle = (same[open_] + other[open_]) // 2
+        unchanged = yield open_ if pair is None else pair[open_], build(open_, middle)
+        same[open_[unchanged]], other[open_[~unchanged]] = middle[unchanged], middle[~unchanged]
+    return same, other

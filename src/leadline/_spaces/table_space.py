@@ -1,0 +1,116 @@
+"""What may vary around a table row: the perturbation of the promise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from leadline._errors import InputError
+from leadline._rules import Condition, Rule
+from leadline._spaces.features import Declared, find_features, find_groups
+from leadline._tables import OWN, Array, Table
+
+CACHE_BYTES = 128 * 2**20
+
+
+@dataclass(frozen=True)
+class Demand:
+    """What a rule asks of one group of columns."""
+
+    positions: list[int]
+    met: Array  # by reference row
+    donors: Array  # the rows that meet it, or OWN alone if none does
+
+
+class TableSpace:
+    """Changed rows are given as sources: for each cell, the reference row that it is copied from."""
+
+    def __init__(self, table: Table, declared: Declared) -> None:
+        if not len(table) or not table.names:
+            raise InputError(f"The data is empty: it has {len(table)} rows and {len(table.names)} columns.")
+        table.check_finite()
+        self.table = table
+        self.features = find_features(table, declared)
+        self.feature_numbers = {feature.name: number for number, feature in enumerate(self.features)}
+        self.columns = [feature.read(table) for feature in self.features]
+        self.groups = find_groups(table, self.features, declared)
+        self.group_of = {name: number for number, group in enumerate(self.groups) for name in group}
+        self.group_of |= {feature.name: self.group_of[feature.columns[0]] for feature in self.features}
+        table.require((name for name in declared.exclude if name not in self.group_of), "`exclude`")
+        excluded = set(declared.exclude)
+        self.nameable = np.array(
+            [excluded.isdisjoint({feature.name, *feature.columns}) for feature in self.features]
+        )
+        self.cuts = declared.cuts
+        self.column_groups = np.array([self.group_of[name] for name in table.names])
+        self.feature_groups = np.array([self.group_of[feature.name] for feature in self.features])
+        self.feature_positions = np.array([table.positions[feature.columns[0]] for feature in self.features])
+        cached = lru_cache(maxsize=min(max(CACHE_BYTES // (6 * len(table)), 16), 8192))
+        self.meets, self._demand = cached(self._meets), cached(self._find_demand)
+
+    def matches(self, rule: Rule) -> Array:
+        matched = np.ones(len(self.table), bool)
+        for condition in rule.conditions:
+            matched &= self.meets(condition)
+        return matched
+
+    def demands(self, rule: Rule) -> list[Demand]:
+        """One for each group that the rule names, in an order that does not depend on the rule's."""
+        last = {demand.positions[0]: demand for demand in self.growing_demands(rule)}
+        return [last[position] for position in sorted(last)]
+
+    def growing_demands(self, rule: Rule) -> list[Demand]:
+        """One for each condition: what it and the earlier ones ask of its group."""
+        asked: dict[int, tuple[Condition, ...]] = {}
+        demands = []
+        for condition in rule.conditions:
+            group = self._group(condition)
+            asked[group] = (*asked.get(group, ()), condition)
+            demands.append(self._demand(group, asked[group]))
+        return demands
+
+    def change(self, rows: Array, demands: Sequence[Demand], rng: np.random.Generator) -> Array:
+        """The reference `rows`, each broken condition mended with the values of a random row that meets it."""
+        sources = self.table.sources(rows)
+        self.mend(sources, demands, rng)
+        return sources
+
+    def mend(
+        self, sources: Array, demands: Sequence[Demand], rng: np.random.Generator, share: float = 1
+    ) -> None:
+        """Mend, in place, each demand in that share of the rows that break it."""
+        for demand, chances in zip(demands, rng.random((len(demands), len(sources))) / share, strict=True):
+            current = sources[:, demand.positions[0]]
+            donors = demand.donors.take((chances * len(demand.donors)).astype(np.intp), mode="clip")
+            mended = np.where(demand.met.take(current) | (chances >= 1), current, donors)
+            for position in demand.positions:
+                sources[:, position] = mended
+
+    def random_rows(self, n: int | tuple[int, int], rng: np.random.Generator) -> Array:
+        return rng.integers(len(self.table), size=n, dtype=np.int32)
+
+    def shuffled(self, n: int, rng: np.random.Generator) -> Array:
+        """Reference rows in which a random share of the groups of columns comes from other rows."""
+        shape = (n, len(self.groups))
+        swapped = rng.random(shape, np.float32) < rng.random((n, 1))
+        return np.where(swapped, self.random_rows(shape, rng), self.random_rows((n, 1), rng))[
+            :, self.column_groups
+        ]
+
+    def _group(self, condition: Condition) -> int:
+        if condition.feature not in self.group_of:
+            raise InputError(
+                f"`{condition}` names no feature of the data. Declare one-hot columns with `one_hot`."
+            )
+        return self.group_of[condition.feature]
+
+    def _meets(self, condition: Condition) -> Array:
+        return condition.matches(self.table)
+
+    def _find_demand(self, group: int, conditions: tuple[Condition, ...]) -> Demand:
+        met = self.matches(Rule(conditions)) if len(conditions) > 1 else self.meets(*conditions)
+        donors = met.nonzero()[0] if met.any() else np.array([OWN])
+        return Demand(
+            [self.table.positions[name] for name in self.groups[group]], met, donors.astype(np.int32)
+        )
