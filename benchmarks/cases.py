@@ -45,9 +45,7 @@ class Split:
         coded = np.empty(frame.shape)
         for position, (name, column) in enumerate(frame.items()):
             filled = column.fillna(self.fill[name]) if name in self.fill else column
-            coded[:, position] = (
-                self.categories[name].get_indexer(filled) if name in self.categories else filled
-            )
+            coded[:, position] = self.categories[name].get_indexer(filled) if name in self.categories else filled
         return coded
 
     @property

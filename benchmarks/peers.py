@@ -25,9 +25,7 @@ def alibi(model: cases.Counted, train: np.ndarray, names: list[str], levels: dic
     return lambda row: explainer.explain(row, threshold=0.95).anchor
 
 
-def anchor_exp(
-    model: cases.Counted, train: np.ndarray, names: list[str], levels: dict[int, list[str]]
-) -> Explain:
+def anchor_exp(model: cases.Counted, train: np.ndarray, names: list[str], levels: dict[int, list[str]]) -> Explain:
     np.random.seed(0)  # noqa: NPY002  (its only source of randomness)
     explainer = AnchorTabularExplainer(["0", "1"], names, train, levels)
     return lambda row: explainer.explain_instance(row, model, threshold=0.95).names()
@@ -77,11 +75,7 @@ def run(case: str) -> dict[str, Any]:
         for row in sample + extra:
             counted.rows, counted.calls, started = 0, 0, time.perf_counter()
             texts = explain(test[row])
-            cost = {
-                "seconds": time.perf_counter() - started,
-                "model_rows": counted.rows,
-                "calls": counted.calls,
-            }
+            cost = {"seconds": time.perf_counter() - started, "model_rows": counted.rows, "calls": counted.calls}
             records.append({"method": method, "row": row, "rule": read_rule(texts, train), **cost})
     return {"model": model, "sample": sample, "extra": extra, "records": records, "set_up": set_up}
 

@@ -62,8 +62,7 @@ def run(capsys):
 
 def save_tree(columns, labels):
     encode = make_column_transformer(
-        (OneHotEncoder(handle_unknown="ignore"), [name for name in columns if name != "age"]),
-        remainder="passthrough",
+        (OneHotEncoder(handle_unknown="ignore"), [name for name in columns if name != "age"]), remainder="passthrough"
     )
     joblib.dump(make_pipeline(encode, DecisionTreeClassifier()).fit(PEOPLE[columns], labels), "model.pkl")
 
@@ -94,9 +93,7 @@ def test_a_file_as_people_save_it_gives_the_same_rule(run):
 def test_a_model_that_knows_only_how_many_columns_it_takes(run):
     joblib.dump(DecisionTreeClassifier().fit(PEOPLE[["age"]].to_numpy(), OLD), "model.pkl")
     assert "--drop" in run("explain model.pkl people.csv --row 0 --trust").err
-    assert (
-        "age >= 50" in run("explain model.pkl people.csv --row 0 --trust --drop", "home city,joined,old").out
-    )
+    assert "age >= 50" in run("explain model.pkl people.csv --row 0 --trust --drop", "home city,joined,old").out
 
 
 def test_a_lightgbm_file_with_categories(run):

@@ -123,12 +123,7 @@ def test_dates_may_stay_text(read):
         ("a;b\n1.234;x\n", "line 2, column 'a': '1.234'.*--decimal", {"decimal": ","}, 1234),
         ('a,b\n"1,234",x\n', "'1,234'.*--decimal", {"decimal": ","}, 1.234),
         ("a;b\n1.5;2,5\n", "'1.5' has a decimal point.*'2,5'", {"decimal": "."}, 1.5),
-        (
-            "a\n01/02/2024\n",
-            "line 2.*'01/02/2024'.*--dates",
-            {"dates": "day-first"},
-            pd.Timestamp(2024, 2, 1),
-        ),
+        ("a\n01/02/2024\n", "line 2.*'01/02/2024'.*--dates", {"dates": "day-first"}, pd.Timestamp(2024, 2, 1)),
         ("a\n01/02/2024\n", "--dates", {"text": ["a"]}, "01/02/2024"),
         ("a,b\n1,01/02/2024\n", "column 'b'", {"select": lambda names: ["a"]}, 1),
         ("a\nМосква\n".encode("cp1251"), "line 2.*--encoding", {"encoding": "cp1251"}, "Москва"),  # noqa: RUF001
@@ -147,10 +142,7 @@ def test_other_columns_settle_the_decimal_mark(read):
 
 
 def test_values_can_be_kept_as_written(read):
-    assert read("zip,job\n01234, clerk\n", text=["zip"], keep_spaces=True).iloc[0].tolist() == [
-        "01234",
-        " clerk",
-    ]
+    assert read("zip,job\n01234, clerk\n", text=["zip"], keep_spaces=True).iloc[0].tolist() == ["01234", " clerk"]
 
 
 def test_the_index_that_pandas_saved_keeps_its_name(read):
@@ -224,9 +216,7 @@ def test_a_workbook_reads_as_in_pandas(read):
     ]
     expected = pd.read_excel(io.BytesIO(workbook(rows=rows)))
     content = workbook(notes=[["x"], ["y"]], rows=[["Members"], [], *rows[:2], [], *rows[2:]])
-    assert_frame_equal(
-        read(content, "rows.xlsx", parse_dates=False, sheet="rows"), expected, rtol=1e-14, atol=0
-    )
+    assert_frame_equal(read(content, "rows.xlsx", parse_dates=False, sheet="rows"), expected, rtol=1e-14, atol=0)
     with pytest.raises(InputError, match=r"\['notes', 'rows'\]"):
         read(content, "rows.xlsx", sheet="other")
 
@@ -242,9 +232,7 @@ def test_parquet_reads_as_in_pandas(tmp_path):
     folder.mkdir()
     frame.set_axis([7, 9, 4]).to_parquet(folder / "rows[1].parquet")
     frame.head(1).to_parquet(folder / "rows1.parquet")
-    assert_frame_equal(
-        read_table(folder / "rows[1].parquet"), pd.read_parquet(io.BytesIO(frame.to_parquet()))
-    )
+    assert_frame_equal(read_table(folder / "rows[1].parquet"), pd.read_parquet(io.BytesIO(frame.to_parquet())))
 
 
 def test_neither_pyarrow_nor_polars_is_needed(tmp_path):

@@ -70,9 +70,7 @@ def test_categories_from_a_csv_are_coded_as_in_training(fit, save, name):
     predictor = as_predictor(load_model(name, trust=name.endswith("joblib")))
     for rows in (TRAIN, TRAIN[(TRAIN["city"] == "Oslo") & (TRAIN["zone"] == 20)]):
         np.testing.assert_allclose(predictor.probabilities(through_csv(rows)), model.predict_proba(rows))
-        assert (
-            predictor(through_csv(rows)).tolist() == predictor(rows).tolist() == model.predict(rows).tolist()
-        )
+        assert predictor(through_csv(rows)).tolist() == predictor(rows).tolist() == model.predict(rows).tolist()
 
 
 def test_lightgbm_categories_that_cannot_be_placed_are_refused():

@@ -7,14 +7,7 @@ from typing import Annotated
 
 import typer
 
-from leadline._cli.options import (
-    ColumnOptions,
-    FileOptions,
-    ModelOptions,
-    OutputOptions,
-    SearchOptions,
-    with_groups,
-)
+from leadline._cli.options import ColumnOptions, FileOptions, ModelOptions, OutputOptions, SearchOptions, with_groups
 from leadline._cli.terminal import tell, tolerate_any_text
 from leadline._errors import InputError, LeadlineError
 from leadline._version import __version__
@@ -23,9 +16,7 @@ BAD_INPUT, NOT_CERTIFIED, INTERRUPTED = 1, 3, 130
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
-Model = Annotated[
-    str, typer.Argument(metavar="MODEL", help="A skops file, a booster's own file, or module:name.")
-]
+Model = Annotated[str, typer.Argument(metavar="MODEL", help="A skops file, a booster's own file, or module:name.")]
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV (also compressed), Parquet or xlsx file.")]
 
 

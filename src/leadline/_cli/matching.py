@@ -58,8 +58,7 @@ class ColumnChoice:
         if missing:
             after = ", after --drop," if set(missing) & set(self.drop) else ""
             raise InputError(
-                f"{self.file}{after} lacks columns that the model takes: {listing(missing)}. "
-                f"It has {listing(offered)}."
+                f"{self.file}{after} lacks columns that the model takes: {listing(missing)}. It has {listing(offered)}."
             )
         self._tell_changes(offered, chosen, wanted)
         return chosen

@@ -23,12 +23,10 @@ Repeated = list[str] | None
 
 @dataclass(frozen=True)
 class ModelOptions:
-    trust: Annotated[bool, _model("Load a model file that can run code, such as a pickle.", "--trust")] = (
-        False
+    trust: Annotated[bool, _model("Load a model file that can run code, such as a pickle.", "--trust")] = False
+    cutoff: Annotated[float | None, _model("Explain the decision: probability of --positive >= this.", metavar="P")] = (
+        None
     )
-    cutoff: Annotated[
-        float | None, _model("Explain the decision: probability of --positive >= this.", metavar="P")
-    ] = None
     positive: Annotated[
         str | None, _model("The class that --cutoff is for. Default: the second of two.", metavar="CLASS")
     ] = None
@@ -70,13 +68,9 @@ class FileOptions:
 
 @dataclass(frozen=True)
 class OutputOptions:
-    output: Annotated[
-        Path | None, _output("Save as .json, .html or .csv.", "--output", "-o", metavar="FILE")
-    ] = None
+    output: Annotated[Path | None, _output("Save as .json, .html or .csv.", "--output", "-o", metavar="FILE")] = None
     json: Annotated[bool, _output("Print JSON, and nothing else, on stdout.", "--json")] = False
-    include_rows: Annotated[
-        bool, _output("Put example rows of the data in what is saved.", "--include-rows")
-    ] = False
+    include_rows: Annotated[bool, _output("Put example rows of the data in what is saved.", "--include-rows")] = False
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

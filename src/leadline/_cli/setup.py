@@ -27,9 +27,7 @@ class Inputs:
     rows: pd.DataFrame
 
 
-def read_inputs(
-    model: str, data: Path, reference: Path | None, loading: ModelOptions, files: FileOptions
-) -> Inputs:
+def read_inputs(model: str, data: Path, reference: Path | None, loading: ModelOptions, files: FileOptions) -> Inputs:
     predictor = _load(model, loading)
     text, drop = values.names(files.text), values.names(files.drop)
     first = ColumnChoice(reference or data, predictor.columns, predictor.n_columns, drop)

@@ -17,9 +17,7 @@ def target(text: str | None, classes: tuple[Any, ...] | None, option: str) -> An
     low, dots, high = text.partition("..")
     if not dots or text in (classes or ()):
         return match_class(text, classes, option) if classes else text
-    return Between(
-        *(_convert(float, side, option, "a number") if side.strip() else None for side in (low, high))
-    )
+    return Between(*(_convert(float, side, option, "a number") if side.strip() else None for side in (low, high)))
 
 
 def items(text: str) -> list[str]:
@@ -44,9 +42,7 @@ def named_lists(texts: list[str] | None, option: str) -> dict[str, list[str]]:
 def column_values(texts: list[str] | None, frame: pd.DataFrame, option: str) -> dict[str, list[Any]]:
     """Lists of values by column, each of its column's type. The explainer reports unknown columns."""
     return {
-        name: [_as_value(text, frame[name], f"{option} {name}") for text in listed]
-        if name in frame
-        else listed
+        name: [_as_value(text, frame[name], f"{option} {name}") for text in listed] if name in frame else listed
         for name, listed in named_lists(texts, option).items()
     }
 

@@ -7,7 +7,6 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -31,7 +30,7 @@ from leadline._spaces import Declared, TableSpace, find_ties
 from leadline._tables import OWN, Table, conform, plain
 from leadline._version import __version__
 
-PATIENT = Plan(first=50, most=5000, hope=6)  # the user's own rule has no next candidate to move on to
+PATIENT = Plan(first=50, most=5000, hope=3.5)  # the user's own rule has no next candidate to move on to
 MINED_AT_SET_UP = 4  # predictions; further ones are mined when a row first needs them
 CELLS_UNDER_WAY = 8192  # rows being explained at once, times their columns
 
@@ -73,18 +72,10 @@ class Explainer:
         exclude: Sequence[str | int] = (),
         progress: bool | None = None,
     ) -> None:
-        options = Options(
-            min_precision, confidence, max_conditions, Budget() if budget is None else budget, seed
-        )
+        options = Options(min_precision, confidence, max_conditions, Budget() if budget is None else budget, seed)
         caller, table, self._progress = Caller(as_predictor(model)), Table(data), progress
         declared = Declared.read(
-            table,
-            categorical=categorical,
-            ordered=ordered,
-            cuts=cuts,
-            linked=linked,
-            one_hot=one_hot,
-            exclude=exclude,
+            table, categorical=categorical, ordered=ordered, cuts=cuts, linked=linked, one_hot=one_hot, exclude=exclude
         )
         with Progress("Setting up", shown=progress):
             # A copy, so that later edits of the user's table cannot part it from the answers kept for it.
@@ -125,15 +116,9 @@ class Explainer:
                     found[position] = anchor
                     progress.done += 1
         except KeyboardInterrupt:
-            logging.getLogger("leadline").warning(
-                f"Interrupted: {len(found):,} of {len(table):,} rows are explained."
-            )
+            logging.getLogger("leadline").warning(f"Interrupted: {len(found):,} of {len(table):,} rows are explained.")
         skipped = Anchor(Rule(), None, Status.INTERRUPTED, self._findings.audit)
-        labels = (
-            tuple(map(plain, rows.index))
-            if hasattr(rows, "iloc") and rows.ndim == 2
-            else tuple(range(len(table)))
-        )
+        labels = tuple(map(plain, rows.index)) if hasattr(rows, "iloc") and rows.ndim == 2 else tuple(range(len(table)))
         return Anchors(tuple(found.get(position, skipped) for position in range(len(table))), labels)
 
     def certify(self, rule: Rule | str, *, prediction: Any = None) -> Anchor:
@@ -146,23 +131,14 @@ class Explainer:
         concluded = setting.reading.resolve(prediction, "prediction")
         if concluded is None:
             if not matched.any():
-                raise InputError(
-                    "No reference row matches the rule, so say which `prediction` it should give."
-                )
-            concluded = Counter(setting.reading.predictions(setting.sampler.reference[matched])).most_common(
-                1
-            )[0][0]
+                raise InputError("No reference row matches the rule, so say which `prediction` it should give.")
+            concluded = Counter(setting.reading.predictions(setting.sampler.reference[matched])).most_common(1)[0][0]
         if any(demand.donors[0] == OWN for demand in setting.space.demands(rule)):
             return self._findings.untested(rule, concluded, Status.UNTESTABLE)
-        with Progress("Testing", shown=self._progress), self._clock():
-            ((_, anchor),) = run_together(
-                [self._certify(rule, Trial(setting, concluded))], setting.sampler.serve
-            )
-        return anchor
-
-    def _certify(self, rule: Rule, trial: Trial) -> Task[Anchor]:
-        counted = self._setting.count(rule, trial.prediction)
-        anchor = yield from self._conclude(trial, trial.test(counted, PATIENT, with_steps=True), None)
+        trial, deadline = Trial(setting, concluded), self._deadline()
+        testing = trial.test(setting.count(rule, concluded), PATIENT, with_steps=True)
+        with Progress("Testing", shown=self._progress):
+            ((_, anchor),) = run_together([self._conclude(trial, testing)], setting.sampler.server(None, deadline))
         return replace(anchor, model_rows=trial.spent)
 
     def _explain(self, table: Table, target: Any) -> Iterator[tuple[int, Anchor]]:
@@ -173,61 +149,39 @@ class Explainer:
         columns = [feature.read(table) for feature in setting.space.features]
         survey = self._survey(reading.defaults if wanted is None or wanted in reading.defaults else (wanted,))
         located = Located(columns, *survey.grid.locate(columns))
-        started, answers = time.monotonic(), setting.sampler.ask_table(table)
+        deadline, answers = self._deadline(), setting.sampler.ask_table(table)
         predictions = reading.predictions(answers) if wanted is None else [wanted] * len(table)
         on_target = np.ones(len(table), bool) if wanted is None else reading.hits(answers, wanted)
-        tasks = (
-            self._anchor(
-                Hunt(survey, Trial(setting, prediction, (table, row)), located, row), on_target=on_target[row]
-            )
-            for row, prediction in enumerate(predictions)
-        )
-        with self._clock(started):
-            yield from run_together(tasks, setting.sampler.serve, max(CELLS_UNDER_WAY // len(table.names), 8))
 
-    def _anchor(self, hunt: Hunt, *, on_target: bool) -> Task[Anchor]:
-        trial, space = hunt.trial, self._setting.space
-        if on_target:
-            anchor = yield from self._conclude(trial, hunt.run(), hunt)
-        else:
-            anchor = Anchor(Rule(), trial.prediction, Status.OFF_TARGET, self._findings.audit)
-        names = [
-            condition.feature for rule in (anchor, *anchor.alternatives) for condition in rule.rule.conditions
-        ]
-        values = Row(
-            (name, hunt.located.columns[space.feature_numbers[name]].cell(hunt.row)) for name in names
-        )
-        return replace(anchor, values=values, model_rows=trial.spent)
+        def anchor(row: int) -> Task[Anchor]:
+            if not on_target[row] or time.monotonic() > deadline:
+                status = Status.OUT_OF_TIME if on_target[row] else Status.OFF_TARGET
+                return Anchor(Rule(), predictions[row], status, self._findings.audit, model_rows=1)
+            hunt = Hunt(survey, Trial(setting, predictions[row], table, row), located)
+            found = yield from self._conclude(hunt.trial, hunt.run(), hunt)
+            names = [condition.feature for one in (found, *found.alternatives) for condition in one.rule.conditions]
+            values = Row((name, columns[setting.space.feature_numbers[name]].cell(row)) for name in names)
+            return replace(found, values=values, model_rows=hunt.trial.spent)
 
-    def _conclude(self, trial: Trial, testing: Task[Any], hunt: Hunt | None) -> Task[Anchor]:
+        width = max(CELLS_UNDER_WAY // len(table.names), 8)
+        yield from run_together(map(anchor, range(len(table))), setting.sampler.server(table, deadline), width)
+
+    def _conclude(self, trial: Trial, testing: Task[Any], hunt: Hunt | None = None) -> Task[Anchor]:
         try:
-            self._setting.sampler.check_time()
-            verdict = (yield from testing) or replace(
-                best_of(trial.verdicts), status=Status.NO_RULE, anchor=None
-            )
+            verdict = (yield from testing) or replace(best_of(trial.verdicts), status=Status.NO_RULE, anchor=None)
         except (OutOfRowsError, OutOfTimeError) as error:
             status = Status.OUT_OF_ROWS if isinstance(error, OutOfRowsError) else Status.OUT_OF_TIME
             if not trial.verdicts:
                 return self._findings.untested(hunt.guess if hunt else Rule(), trial.prediction, status)
             return self._findings.anchor(replace(best_of(trial.verdicts), status=status), trial.prediction)
-        short = (
-            hunt.short_rule(SHORT_RULE, THIN_SUPPORT)
-            if hunt and (wants_alternatives(verdict) or not verdict.certified)
-            else None
-        )
+        short = hunt.short_rule(SHORT_RULE, THIN_SUPPORT) if hunt and wants_alternatives(verdict) else None
         try:
             return (yield from self._findings.complete(trial, verdict, short))
         except OutOfTimeError:
             return self._findings.anchor(verdict, trial.prediction)
 
-    @contextmanager
-    def _clock(self, started: float | None = None) -> Iterator[None]:
-        sampler, seconds = self._setting.sampler, self._setting.options.budget.seconds
-        sampler.deadline = (started or time.monotonic()) + (seconds or math.inf)
-        try:
-            yield
-        finally:
-            sampler.deadline = math.inf
+    def _deadline(self) -> float:
+        return time.monotonic() + (self._setting.options.budget.seconds or math.inf)
 
 
 def _audit(setting: Setting, declared: Declared) -> Audit:

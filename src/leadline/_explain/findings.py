@@ -66,23 +66,18 @@ class Findings:
             prediction=prediction,
             status=verdict.status,
             precision=precision,
-            precision_bound=lower_bound(verdict.hits, verdict.n, verdict.risk)
-            if verdict.risk
-            else precision or 0.0,
+            precision_bound=lower_bound(verdict.hits, verdict.n, verdict.risk) if verdict.risk else precision or 0.0,
             n_samples=verdict.n,
             support=counted.support,
             agreeing=counted.agreeing,
             base_rate=counted.growth[0][1] / n_rows,
             steps=tuple(Step(c, share, hits / n if n else None, n / n_rows) for c, share, (n, hits) in steps),
             examples=self._first(counted.matched & hit_bits),
-            counterexamples=self._first(counted.matched & ~hit_bits)
-            or self._changed_misses(verdict, prediction),
+            counterexamples=self._first(counted.matched & ~hit_bits) or self._changed_misses(verdict, prediction),
             audit=self.audit,
         )
 
-    def _alternatives(
-        self, short: Counted, precisions: Sequence[float], certified: Rule
-    ) -> tuple[ShortRule, ...]:
+    def _alternatives(self, short: Counted, precisions: Sequence[float], certified: Rule) -> tuple[ShortRule, ...]:
         """The short rule's two longest beginnings that are not thin."""
         found = [
             ShortRule(Rule(short.rule.conditions[:length]), precision, hits / n, n / self.audit.n_rows, n)
@@ -95,9 +90,7 @@ class Findings:
         rows = [
             64 * place + bit
             for place in bits.nonzero()[0][:N_EXAMPLES].tolist()
-            for bit in np.unpackbits(bits[place : place + 1].view(np.uint8), bitorder="little")
-            .nonzero()[0]
-            .tolist()
+            for bit in np.unpackbits(bits[place : place + 1].view(np.uint8), bitorder="little").nonzero()[0].tolist()
         ]
         return tuple(map(self._record, rows[:N_EXAMPLES]))
 

@@ -31,11 +31,11 @@ class Located(NamedTuple):
 
 
 class Hunt:
-    def __init__(self, survey: Survey, trial: Trial, located: Located, row: int) -> None:
+    def __init__(self, survey: Survey, trial: Trial, located: Located) -> None:
         self.survey, self.trial, self.setting = survey, trial, survey.setting
-        self.located, self.row = located, row
+        self.located, self.row = located, trial.row
         self.grid: Grid = survey.grid
-        self.own, self.foreign = located.bins[row], located.foreign[row]
+        self.own, self.foreign = located.bins[self.row], located.foreign[self.row]
         self.shelf = survey.shelf(trial.prediction)
         self.search = self.shelf.search
         self.samples: list[Sample] = []
@@ -55,21 +55,15 @@ class Hunt:
 
     def short_rule(self, n_conditions: int, least_rows: int) -> Rule:
         search = replace(self.shelf.search, usable=self.survey.usable & ~self.foreign)
-        allowed = search.short(
-            self.located.bins[self.row], n_conditions, least_rows / len(self.setting.space.table)
-        )
+        allowed = search.short(self.located.bins[self.row], n_conditions, least_rows / len(self.setting.space.table))
         return self.survey.grid.rule(allowed, search.effects(allowed))
 
     def _try_shared(self) -> Task[Array | None]:
         """Test the best candidate that serves the row and, while that fails, the best that was mined within it."""
         shelf, allowed = self.shelf, None
         for depth in range(1, SHELF_DEPTH + 1):
-            number = next(
-                (n for n in shelf.library.serving(self.own) if self._fits(shelf.library.allowed[n])), None
-            )
-            if number is None or (
-                allowed is not None and np.array_equal(allowed, shelf.library.allowed[number])
-            ):
+            number = next((n for n in shelf.library.serving(self.own) if self._fits(shelf.library.allowed[n])), None)
+            if number is None or (allowed is not None and np.array_equal(allowed, shelf.library.allowed[number])):
                 break
             allowed = shelf.library.allowed[number]
             if number in shelf.verdicts:
@@ -134,9 +128,7 @@ class Hunt:
         for earlier in self.trial.verdicts:
             if earlier.counted.rule.key == rule.key:  # its samples have steered the search since
                 return earlier
-        verdict = yield from self.trial.test(
-            self.setting.count(rule, self.trial.prediction), with_steps=with_steps
-        )
+        verdict = yield from self.trial.test(self.setting.count(rule, self.trial.prediction), with_steps=with_steps)
         self.samples += verdict.samples
         return verdict
 
@@ -145,10 +137,7 @@ class Hunt:
         space, pins = self.setting.space, np.repeat(~self.search.usable, np.diff(self.grid.starts))
         pins[self.own] = True
         rules = self.grid.rule(allowed), self.grid.rule(pins)
-        (kept, pinned), size = (
-            map(space.demands, rules),
-            int(max(min(N_EXPLORED, self.trial.rows_left / 2), 1)),
-        )
+        (kept, pinned), size = (map(space.demands, rules), int(max(min(N_EXPLORED, self.trial.rows_left / 2), 1)))
 
         def draw(rng: np.random.Generator) -> Array:
             sources = space.table.sources(space.random_rows(size, rng))
@@ -161,9 +150,7 @@ class Hunt:
 
     def _within(self, failed: Array) -> Search:
         verdicts, floor = self.trial.verdicts, self.setting.options.min_precision
-        return self._learned().within(
-            failed, len(verdicts), sum(not v.counted.holds(floor) for v in verdicts)
-        )
+        return self._learned().within(failed, len(verdicts), sum(not v.counted.holds(floor) for v in verdicts))
 
     def _learned(self) -> Search:
         if not self.samples:
@@ -185,21 +172,14 @@ class Hunt:
         space, trial = self.setting.space, self.trial
         real = np.flatnonzero(space.matches(rule) & ~self.setting.hits(trial.prediction)).astype(np.int32)
         sample = self.samples[-1] if self.samples else self.setting.pool
-        misses = np.concatenate(
-            [sample.sources[~trial.hits(sample)][:N_PROBES], space.table.sources(real[:N_PROBES])]
-        )
+        misses = np.concatenate([sample.sources[~trial.hits(sample)][:N_PROBES], space.table.sources(real[:N_PROBES])])
         bisection = find_movers(space, np.full_like(misses, OWN), misses, self.setting.sampler.rng(rule.key))
         try:
             _, sources = next(bisection)
             while True:
-                (sample,) = yield from trial.ask(Request(None, len(sources), lambda _: sources, trial.own()))  # noqa: B023
+                (sample,) = yield from trial.ask(Request(None, len(sources), lambda _: sources, self.row))  # noqa: B023
                 _, sources = bisection.send(trial.hits(sample))
         except StopIteration as finished:
-            votes = (
-                np.bincount(finished.value[0], minlength=len(space.groups))[space.feature_groups]
-                * space.nameable
-            )
-        self.search = replace(
-            self.search, usable=self.search.usable | ((votes > 0) & ~self.grid.unknown(self.own))
-        )
+            votes = np.bincount(finished.value[0], minlength=len(space.groups))[space.feature_groups] * space.nameable
+        self.search = replace(self.search, usable=self.search.usable | ((votes > 0) & ~self.grid.unknown(self.own)))
         return np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)]

@@ -47,9 +47,7 @@ class Reading:
 
     def predictions(self, answers: Array) -> list[Prediction]:
         if self.has_classes:
-            codes, labels = (
-                pd.factorize(self._labels(answers)) if len(answers) > 1 else ([0], self._labels(answers))
-            )
+            codes, labels = pd.factorize(self._labels(answers)) if len(answers) > 1 else ([0], self._labels(answers))
             classes = [plain(label) for label in labels]
             return [classes[code] for code in codes]
         return [self.defaults[not upper] for upper in self.hits(answers, self.defaults[0]).tolist()]
@@ -59,14 +57,11 @@ class Reading:
         if isinstance(target, Mapping):
             if not target or not self._outputs:
                 raise InputError(
-                    f"A dict as {option} names some of a model's several outputs; this model has {len(self._outputs) or 1}."
+                    f"A dict as {option} names some of several outputs; this model has {len(self._outputs) or 1}."
                 )
             parts = {match_class(key, self._outputs, "The output"): part for key, part in target.items()}
             return Outputs(
-                tuple(
-                    (key, part if isinstance(part, Between | Near) else plain(part))
-                    for key, part in parts.items()
-                )
+                tuple((key, part if isinstance(part, Between | Near) else plain(part)) for key, part in parts.items())
             )
         if not self.defaults or (isinstance(target, Between | Near) and len(self._outputs) > 1):
             raise InputError(
@@ -82,15 +77,14 @@ class Reading:
             return target
         if target is not None and not self.has_classes:
             raise InputError(
-                f"The model predicts a number, so {option} must be Between(low, high) or Near(value, tolerance), not {target!r}."
+                f"The model predicts a number, so {option} must be Between(low, high) or Near(value, tolerance), "
+                f"not {target!r}."
             )
         return None if target is None else match_class(plain(target), self._classes or self.defaults, option)
 
     def _holds_classes(self, answers: Array) -> bool:
         if answers.ndim == 2:
-            return self._kind is None and (
-                answers.dtype.kind == "f" or bool(np.all((answers != 0).sum(axis=1) == 1))
-            )
+            return self._kind is None and (answers.dtype.kind == "f" or bool(np.all((answers != 0).sum(axis=1) == 1)))
         if self._kind is not None or answers.dtype.kind not in MAX_CLASSES:
             return self._kind != "number"
         distinct = np.unique(answers)

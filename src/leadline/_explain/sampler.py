@@ -5,16 +5,19 @@ import math
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from leadline._explain.memory import Memory
 from leadline._models import Caller
 from leadline._spaces import TableSpace
-from leadline._tables import Array, Table
+from leadline._tables import OWN, Array, Table
 
 CACHE_BYTES = 128 * 2**20
 MAX_BATCH_CELLS = 4_000_000
+MANY_ROWS = 200  # explained at once, from which remembering answers pays
 
 
 class OutOfTimeError(Exception):
@@ -25,7 +28,7 @@ class Request(NamedTuple):
     key: Any  # all that the rows depend on, besides the seed; None if they are for one asker alone
     size: int
     draw: Callable[[np.random.Generator], Array]
-    own: Table | None = None
+    row: int | None = None  # the explained row that OWN stands for
     period: int = 0  # if not 0, a row often equals the one this far before it
 
 
@@ -38,7 +41,7 @@ class Sample(NamedTuple):
 
 class Sampler:
     def __init__(self, space: TableSpace, caller: Caller, seed: int, batch_size: int) -> None:
-        self.space, self.caller, self.seed, self.deadline = space, caller, seed, math.inf
+        self.space, self.caller, self.seed = space, caller, seed
         self._batch_size = min(batch_size, MAX_BATCH_CELLS // len(space.table.names))
         self._cache: OrderedDict[Any, Sample] = OrderedDict()
         self._cached_bytes = 0
@@ -48,48 +51,41 @@ class Sampler:
         digest = hashlib.blake2b(ascii((self.seed, key)).encode(), digest_size=16).digest()
         return np.random.Generator(np.random.PCG64(int.from_bytes(digest)))
 
-    def check_time(self) -> float:
-        """The seconds left."""
-        if (left := self.deadline - time.monotonic()) <= 0:
-            raise OutOfTimeError
-        return left
-
     def ask_table(self, table: Table) -> Array:
         # Each batch is a copy, so a model that alters its input cannot harm the user's table.
         return self._in_batches(len(table), lambda start, stop: table.take(np.arange(start, stop)))
 
-    def ask(self, sources: Array, own: Table | None = None) -> Array:
-        return self._in_batches(
-            len(sources), lambda start, stop: self.space.table.gather(sources[start:stop], own)
-        )
+    def ask(self, sources: Array, explained: Table | None = None, deadline: float = math.inf) -> Array:
+        gather = self.space.table.gather
+        return self._in_batches(len(sources), lambda start, stop: gather(sources[start:stop], explained), deadline)
 
-    def serve(self, requests: Sequence[Request]) -> list[Sample]:
-        """Answer all requests, with one model call for those that are new and hold only reference values."""
+    def server(self, explained: Table | None, deadline: float) -> Callable[[Sequence[Request]], list[Sample]]:
+        """What answers the requests of one call: all that are new, together."""
+        ask: Callable[[Array], Array] = partial(self.ask, explained=explained, deadline=deadline)
+        if explained is not None and len(explained) >= MANY_ROWS:
+            ask = partial(Memory(self.space.table, len(explained), self.reference).recall, ask=ask)
+        return partial(self._serve, ask=ask)
+
+    def _serve(self, requests: Sequence[Request], ask: Callable[[Array], Array]) -> list[Sample]:
         keys = [id(request) if request.key is None else request.key for request in requests]
         samples = {key: self._cache[key] for key in keys if key in self._cache}
-        new = {key: request for key, request in zip(keys, requests, strict=True) if key not in samples}
-        batches = [{key: request} for key, request in new.items() if request.own is not None]
-        if shared := {key: request for key, request in new.items() if request.own is None}:
-            batches.append(shared)
-        for batch in batches:
-            samples.update(zip(batch, self._answer(list(batch.values())), strict=True))
+        if new := {key: request for key, request in zip(keys, requests, strict=True) if key not in samples}:
+            samples.update(zip(new, self._answer(list(new.values()), ask), strict=True))
         for sample in samples.values():
             self._remember(sample)
         return [samples[key] for key in keys]
 
-    def _answer(self, requests: list[Request]) -> list[Sample]:
-        drawn = [request.draw(self.rng(request.key)) for request in requests]
-        new = [
-            _needs_asking(sources, request.period) for sources, request in zip(drawn, requests, strict=True)
-        ]
-        sources = np.concatenate([rows[needed] for rows, needed in zip(drawn, new, strict=True)])
-        asked = self.ask(sources, requests[0].own) if len(sources) else self.reference[:0]
+    def _answer(self, requests: list[Request], ask: Callable[[Array], Array]) -> list[Sample]:
+        drawn, parts = [], []
+        for request in requests:
+            rows = request.draw(self.rng(request.key))
+            drawn.append((rows, needed := _needs_asking(rows, request.period)))
+            parts.append((rows if request.row is None else np.where(rows == OWN, ~request.row, rows))[needed])
+        sources = np.concatenate(parts)
+        asked = ask(sources) if len(sources) else self.reference[:0]
         samples, dtype = [], np.result_type(self.reference, asked)
-        for request, rows, needed in zip(requests, drawn, new, strict=True):
-            answers, cost = (
-                self.reference[rows[:, 0]].astype(dtype, copy=False),
-                int(np.count_nonzero(needed)),
-            )
+        for request, (rows, needed), cost in zip(requests, drawn, map(len, parts), strict=True):
+            answers = self.reference[rows[:, 0]].astype(dtype, copy=False)
             answers[needed], asked = asked[:cost], asked[cost:]
             if period := request.period:
                 for start in range(period, len(rows), period):
@@ -108,15 +104,21 @@ class Sampler:
             _, oldest = self._cache.popitem(last=False)
             self._cached_bytes -= oldest.sources.nbytes + oldest.answers.nbytes
 
-    def _in_batches(self, n_rows: int, build: Callable[[int, int], Any]) -> Array:
+    def _in_batches(self, n_rows: int, build: Callable[[int, int], Any], deadline: float = math.inf) -> Array:
         parts, start = [], 0
         while start < n_rows:
             size = self._batch_size
-            if self.deadline < math.inf:
-                size = min(size, math.ceil(self.check_time() * self.caller.rows_per_second))
+            if deadline < math.inf:
+                size = min(size, math.ceil(time_left(deadline) * self.caller.rows_per_second))
             parts.append(self.caller(build(start, min(start + size, n_rows))))
             start += size
         return np.concatenate(parts)
+
+
+def time_left(deadline: float) -> float:
+    if (left := deadline - time.monotonic()) <= 0:
+        raise OutOfTimeError
+    return left
 
 
 def _needs_asking(sources: Array, period: int) -> Array:

@@ -34,16 +34,12 @@ class Options:
         for name, most in (("min_precision", 0.999), ("confidence", 0.999999)):
             share = getattr(self, name)
             if not isinstance(share, float | np.floating) or not 0.5 <= share <= most:
-                raise InputError(
-                    f"{name} must be a share from 0.5 to {most}, not {share!r}. No sample proves 1."
-                )
+                raise InputError(f"{name} must be a share from 0.5 to {most}, not {share!r}. No sample proves 1.")
         check_whole("seed", self.seed, least=0)
         if self.max_conditions is not None:
             check_whole("max_conditions", self.max_conditions, least=1)
         if not isinstance(self.budget, Budget):
-            raise InputError(
-                f"budget must be a Budget, such as Budget(model_rows=2000), not {self.budget!r}."
-            )
+            raise InputError(f"budget must be a Budget, such as Budget(model_rows=2000), not {self.budget!r}.")
 
 
 class Counted(NamedTuple):
@@ -79,9 +75,7 @@ class Setting:
         sources = space.shuffled(POOL_ROWS, rng)
         self.pool = Sample(None, sources, self.sampler.ask(sources), len(sources))
         self.reading = Reading(caller, self.sampler.reference, self.pool.answers)
-        self.hits = lru_cache(maxsize=128)(
-            lambda prediction: self.reading.hits(self.sampler.reference, prediction)
-        )
+        self.hits = lru_cache(maxsize=128)(lambda prediction: self.reading.hits(self.sampler.reference, prediction))
         self.hit_bits = lru_cache(maxsize=128)(lambda prediction: _pack(self.hits(prediction)))
         self._bits = lru_cache(maxsize=1024)(lambda condition: _pack(space.meets(condition)))
         self._everything = _pack(np.ones(n_rows, bool))

@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 N_PAIRS, MIN_PAIRS = 512, 32
 MAX_SURVEYED_CLASSES = 100
 MINED_BINS = 30_000  # searches times their bins, for each prediction
-SEARCH_LIMITS = 8, 80
+SEARCH_LIMITS = 8, 64
 
 
 @dataclass
@@ -27,9 +27,7 @@ class Shelf:
     search: Search
     library: Library
     verdicts: dict[int, Verdict] = field(default_factory=dict)
-    narrower: dict[int, "Shelf"] = field(
-        default_factory=dict
-    )  # what takes the place of a candidate that failed
+    narrower: dict[int, "Shelf"] = field(default_factory=dict)  # what takes the place of a candidate that failed
 
 
 class Survey:
@@ -79,9 +77,7 @@ class Survey:
             pairs, sources = next(bisection)
             while True:
                 answers = self.setting.sampler.ask(sources)
-                hits = np.array(
-                    [self.setting.reading.hits(answers, prediction) for prediction in self._predictions]
-                )
+                hits = np.array([self.setting.reading.hits(answers, prediction) for prediction in self._predictions])
                 pairs, sources = bisection.send(hits[self._pair_predictions[pairs], np.arange(len(pairs))])
         except StopIteration as finished:
             result: Result = finished.value

@@ -42,19 +42,14 @@ class Verdict:
 class Trial:
     """Rows are charged as if no sample were ever shared, so that no other row can change this one's result."""
 
-    def __init__(
-        self, setting: Setting, prediction: Prediction, row: tuple[Table, int] | None = None
-    ) -> None:
-        self.setting, self.prediction, self._row = setting, prediction, row
-        self.spent = int(row is not None)
+    def __init__(self, setting: Setting, prediction: Prediction, table: Table | None = None, row: int = 0) -> None:
+        self.setting, self.prediction, self.table, self.row = setting, prediction, table, row
+        self.spent = int(table is not None)  # the row's own prediction
         self.verdicts: list[Verdict] = []
 
     @property
     def rows_left(self) -> float:
         return (self.setting.options.budget.model_rows or math.inf) - self.spent
-
-    def own(self) -> Table | None:
-        return None if self._row is None else Table(self._row[0].take(np.array([self._row[1]])))
 
     def hits(self, sample: Sample) -> Array:
         return self.setting.reading.hits(sample.answers, self.prediction)
@@ -68,8 +63,11 @@ class Trial:
 
     def request(self, key: tuple[Any, ...], size: int, draw: Any, demands: Sequence[Demand]) -> Request:
         """Where a demand falls back on the explained row, its values become part of the key."""
-        own = self.own() if any(demand.donors[0] == OWN for demand in demands) else None
-        return Request((*key, size, own and own.fingerprint()), size, draw, own)
+        borrowed = [position for demand in demands if demand.donors[0] == OWN for position in demand.positions]
+        if not borrowed or self.table is None:
+            return Request((*key, size), size, draw)
+        values = [self.table[self.table.names[position]].cell(self.row) for position in borrowed]
+        return Request((*key, size, ascii(values)), size, draw, self.row)
 
     def adopt(self, verdict: Verdict) -> None:
         """Take over a test that another row has run at this same point of its search."""
@@ -95,7 +93,7 @@ class Trial:
                 verdict.status = Status.IMPRECISE
             elif passes(verdict.hits, verdict.n, options.min_precision, verdict.risk):
                 verdict.status = Status.CERTIFIED
-        if kl_bounds(verdict.hits / verdict.n, verdict.n, REFUTING_LEVEL)[1] < options.min_precision:
+        if not verdict.certified and kl_bounds(verdict.hits / verdict.n, verdict.n, REFUTING_LEVEL)[1] < options.min_precision:
             verdict.status = Status.IMPRECISE
         verdict.cost = self.spent - spent
         if verdict.certified:
@@ -118,10 +116,7 @@ class Trial:
             return space.change(space.random_rows(size, rng), demands, rng)
 
         requests = [self.request(("test", rule.key, len(verdict.samples)), size, draw, demands)]
-        if (
-            with_steps
-            and 0 < (steps := self._growing(Rule(rule.conditions[:-1]))).size <= self.rows_left - 2 * size
-        ):
+        if with_steps and 0 < (steps := self._growing(Rule(rule.conditions[:-1]))).size <= self.rows_left - 2 * size:
             requests.append(steps)
         sample, *growing = yield from self.ask(*requests)
         if growing:
@@ -146,12 +141,10 @@ class Trial:
         return request._replace(period=len(rows))
 
     def _stage_precisions(self, sample: Sample) -> list[float]:
-        shares: list[float] = (
-            self.hits(sample).reshape(-1, len(self.setting.rough_rows)).mean(axis=1).tolist()
-        )
+        shares: list[float] = self.hits(sample).reshape(-1, len(self.setting.rough_rows)).mean(axis=1).tolist()
         return shares
 
 
 def _plan_for(coverage: float) -> Plan:
     """A wide rule sits close to the threshold and serves many rows, so it is worth more samples."""
-    return Plan(first=min(10 + 150 * coverage, 40), most=min(50 + 750 * coverage, 400), hope=0.5)
+    return Plan(first=min(10 + 150 * coverage, 40), most=min(50 + 750 * coverage, 400), hope=1)

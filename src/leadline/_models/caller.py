@@ -41,9 +41,7 @@ class Caller:
             self._shape = answers.shape[1:]
             self.output_names = tuple(returned.columns) if hasattr(returned, "columns") else None
         if answers.shape[1:] != self._shape:
-            raise ModelError(
-                f"The model's answers changed shape, from {self._shape} to {answers.shape[1:]} a row."
-            )
+            raise ModelError(f"The model's answers changed shape, from {self._shape} to {answers.shape[1:]} a row.")
         return answers
 
 
@@ -64,15 +62,11 @@ def _as_answers(returned: Any, n_rows: int) -> Array:
     try:
         answers = np.asarray(returned).copy()  # the model may reuse its buffer
     except (TypeError, ValueError, RuntimeError) as error:
-        raise ModelError(
-            f"The model's answers, a {type(returned).__name__}, are not an array: {error}"
-        ) from error
+        raise ModelError(f"The model's answers, a {type(returned).__name__}, are not an array: {error}") from error
     n_answers = len(answers) if answers.ndim else 1
     if returned is None or n_answers != n_rows:
         count = "nothing" if returned is None else f"{n_answers:,} answer{'s' * (n_answers != 1)}"
-        raise ModelError(
-            f"The model returned {count} for {n_rows:,} rows. It must return one answer for each row."
-        )
+        raise ModelError(f"The model returned {count} for {n_rows:,} rows. It must return one answer for each row.")
     if answers.size == n_rows:
         answers = answers.reshape(n_rows)
     if answers.ndim > 2 or not answers.size:

@@ -43,9 +43,7 @@ class LightGBMCoding:
 
         coded = batch.copy(deep=False)
         for position, levels in zip(self._positions(batch), self.levels, strict=True):
-            coded.isetitem(
-                position, pd.Categorical.from_codes(_codes(batch.iloc[:, position], levels), levels)
-            )
+            coded.isetitem(position, pd.Categorical.from_codes(_codes(batch.iloc[:, position], levels), levels))
         return coded
 
     def _positions(self, batch: Any) -> list[int]:
@@ -73,9 +71,7 @@ class XGBoostCoding:
             return cls(booster.feature_names, {})
         trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
         stored = trees.get("gbtree", trees)["model"].get("cats", {}).get("enc")
-        return cls(
-            booster.feature_names, {i: _stored_levels(stored[i]) if stored else None for i in positions}
-        )
+        return cls(booster.feature_names, {i: _stored_levels(stored[i]) if stored else None for i in positions})
 
     def __call__(self, batch: Any) -> Any:
         if not self.levels or not _is_frame(batch):
@@ -107,9 +103,7 @@ def _known_codes(column: Any, levels: list[Any] | None) -> NDArray[np.float64]:
     codes = _codes(column, levels)
     unseen = column[(codes < 0) & column.notna().to_numpy()].tolist()
     if unseen:
-        raise ModelError(
-            f"The XGBoost model was not trained on the category {unseen[0]!r} of {column.name!r}."
-        )
+        raise ModelError(f"The XGBoost model was not trained on the category {unseen[0]!r} of {column.name!r}.")
     return np.where(codes < 0, np.nan, codes)
 
 
@@ -130,9 +124,7 @@ def _whole(value: Any) -> str:
 
 def _check_order(given: list[str], fitted: list[str]) -> None:
     if given != fitted and sorted(given) == sorted(fitted):
-        raise ModelError(
-            f"The model takes its columns by position, in the order {fitted}. Reorder the table."
-        )
+        raise ModelError(f"The model takes its columns by position, in the order {fitted}. Reorder the table.")
 
 
 def _is_frame(batch: Any) -> bool:

@@ -69,9 +69,7 @@ class _ClassCutoff:
     def __call__(self, batch: Any) -> NDArray[Any]:
         probabilities = as_probabilities(as_scores(self.probabilities(batch)))
         if probabilities.shape[1] != len(self.classes):
-            raise ModelError(
-                f"The model gave {probabilities.shape[1]} scores for {len(self.classes)} classes."
-            )
+            raise ModelError(f"The model gave {probabilities.shape[1]} scores for {len(self.classes)} classes.")
         return np.array(self.classes)[_choose(probabilities, self.position, self.cutoff)]
 
 

@@ -38,8 +38,7 @@ def as_predictor(model: Any) -> Predictor:
     if callable(model):
         return Predictor(model)
     raise InputError(
-        "model must be a fitted estimator or a function from a batch to predictions, "
-        f"not {type(model).__name__}."
+        f"model must be a fitted estimator or a function from a batch to predictions, not {type(model).__name__}."
     )
 
 
@@ -88,8 +87,7 @@ def _estimator_fields(model: Any) -> dict[str, Any]:
     return {
         "predict": model.predict,
         "kind": "class" if labels else _declared_kind(model),
-        "classes": tuple(label.item() if isinstance(label, np.generic) else label for label in labels)
-        or None,
+        "classes": tuple(label.item() if isinstance(label, np.generic) else label for label in labels) or None,
         "probabilities": getattr(model, "predict_proba", None) if labels else None,
         "columns": None if columns is None else tuple(map(str, columns)),
         "n_columns": getattr(model, "n_features_in_", None),

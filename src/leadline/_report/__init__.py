@@ -5,16 +5,4 @@ from leadline._report.progress import Progress
 from leadline._report.terminal import renderable, text
 from leadline._report.view import Block, Facts, Grid, Note, View, percent
 
-__all__ = [
-    "Block",
-    "Facts",
-    "Grid",
-    "Note",
-    "Progress",
-    "View",
-    "fragment",
-    "page",
-    "percent",
-    "renderable",
-    "text",
-]
+__all__ = ["Block", "Facts", "Grid", "Note", "Progress", "View", "fragment", "page", "percent", "renderable", "text"]

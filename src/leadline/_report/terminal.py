@@ -42,9 +42,7 @@ def _parts(block: Block) -> Iterator[RenderableType]:
 
 
 def _table(grid: Grid) -> Table:
-    table = Table(
-        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="dim"
-    )
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="dim")
     for number, name in enumerate(grid.header):
         if number < grid.n_text_columns:
             table.add_column(Text(name), overflow="fold", no_wrap=not name)

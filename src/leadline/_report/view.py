@@ -21,9 +21,9 @@ class Grid:
         if self.n_brief_columns is None:
             return self, 0
         lines = [line[: self.n_brief_columns] for line in self.lines[:BRIEF_LINES]]
-        return Grid(self.title, self.header[: self.n_brief_columns], lines, self.n_text_columns), len(
-            self.lines
-        ) - len(lines)
+        return Grid(self.title, self.header[: self.n_brief_columns], lines, self.n_text_columns), len(self.lines) - len(
+            lines
+        )
 
 
 @dataclass(frozen=True)

@@ -52,9 +52,7 @@ class Anchor(Result):
     values: Row = field(default_factory=Row)  # the explained row's, for the features named
     alternatives: tuple[ShortRule, ...] = ()
     examples: tuple[Row, ...] = ()
-    counterexamples: tuple[
-        Row, ...
-    ] = ()  # reference rows, or changed rows if the rule fails on none of those
+    counterexamples: tuple[Row, ...] = ()  # reference rows, or changed rows if the rule fails on none of those
 
     @property
     def certified(self) -> bool:

@@ -55,11 +55,8 @@ class Result:
 def check_destination(path: str | os.PathLike[str]) -> None:
     target = Path(path)
     if target.suffix.lower() not in SUFFIXES:
-        raise InputError(
-            f"Cannot tell what to write to {target}: its name must end in {', '.join(SUFFIXES)}."
-        )
+        raise InputError(f"Cannot tell what to write to {target}: its name must end in {', '.join(SUFFIXES)}.")
     if target.is_dir() or not target.parent.is_dir():
         raise InputError(
-            f"Cannot write {target}: "
-            + ("it is a folder." if target.is_dir() else "its folder does not exist.")
+            f"Cannot write {target}: " + ("it is a folder." if target.is_dir() else "its folder does not exist.")
         )

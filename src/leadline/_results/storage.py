@@ -28,25 +28,14 @@ def to_json(result: Any, *, include_rows: bool) -> str:
         body = {"kind": "anchor", **_dump_anchor(result, include_rows), "audit": _dump_audit(result.audit)}
     else:
         anchors = [
-            {"row": _dump(row), **_dump_anchor(a, include_rows)}
-            for row, a in zip(result.labels, result, strict=True)
+            {"row": _dump(row), **_dump_anchor(a, include_rows)} for row, a in zip(result.labels, result, strict=True)
         ]
-        body = {
-            "kind": "anchors",
-            "audit": _dump_audit(result[0].audit) if anchors else None,
-            "anchors": anchors,
-        }
-    return (
-        json.dumps({"format": "leadline", "format_version": FORMAT_VERSION, **body}, allow_nan=False) + "\n"
-    )
+        body = {"kind": "anchors", "audit": _dump_audit(result[0].audit) if anchors else None, "anchors": anchors}
+    return json.dumps({"format": "leadline", "format_version": FORMAT_VERSION, **body}, allow_nan=False) + "\n"
 
 
 def to_csv(result: Any) -> str:
-    frame = (
-        (Anchors((result,), (0,)) if isinstance(result, Anchor) else result)
-        .to_frame()
-        .reset_index(names="row")
-    )
+    frame = (Anchors((result,), (0,)) if isinstance(result, Anchor) else result).to_frame().reset_index(names="row")
     text: str = frame.map(_inert).to_csv(index=False, lineterminator="\n")
     return text
 
@@ -73,9 +62,7 @@ def _load_result(body: Any) -> Anchor | Anchors:
     if body["kind"] == "anchor":
         return _load_anchor(body, audit, parse)
     anchors = body["anchors"]
-    return Anchors(
-        tuple(_load_anchor(a, audit, parse) for a in anchors), tuple(_load(a["row"]) for a in anchors)
-    )
+    return Anchors(tuple(_load_anchor(a, audit, parse) for a in anchors), tuple(_load(a["row"]) for a in anchors))
 
 
 def _dump_anchor(anchor: Anchor, include_rows: bool) -> dict[str, Any]:
@@ -104,12 +91,8 @@ def _load_anchor(body: dict[str, Any], audit: Audit, parse: Any) -> Anchor:
         status=Status[body["status"].upper()],
         audit=audit,
         values=_load_row(body["values"]),
-        steps=tuple(
-            Step(**step | {"condition": parse(step["condition"]).conditions[0]}) for step in body["steps"]
-        ),
-        alternatives=tuple(
-            ShortRule(**short | {"rule": parse(short["rule"])}) for short in body["alternatives"]
-        ),
+        steps=tuple(Step(**step | {"condition": parse(step["condition"]).conditions[0]}) for step in body["steps"]),
+        alternatives=tuple(ShortRule(**short | {"rule": parse(short["rule"])}) for short in body["alternatives"]),
         examples=tuple(map(_load_row, body.get("examples", ()))),
         counterexamples=tuple(map(_load_row, body.get("counterexamples", ()))),
         **figures,
@@ -123,9 +106,7 @@ def _dump_audit(audit: Audit) -> dict[str, Any]:
 def _load_audit(body: dict[str, Any]) -> Audit:
     given = {field.name: body[field.name] for field in fields(Audit)}
     groups = {name: tuple(map(tuple, body[name])) for name in ("linked", "tied")}
-    return Audit(
-        **given | groups | {"options": _load_row(body["options"]), "excluded": tuple(body["excluded"])}
-    )
+    return Audit(**given | groups | {"options": _load_row(body["options"]), "excluded": tuple(body["excluded"])})
 
 
 def _dump_row(row: Row) -> dict[str, Any]:

@@ -23,12 +23,7 @@ def _anchor_view(anchor: Anchor, include_rows: bool) -> View:
     blocks.append(Note(anchor.message))
     if anchor.alternatives:
         lines = [
-            (
-                str(short.rule),
-                _rough(short.precision),
-                percent(short.observed_precision),
-                percent(short.coverage),
-            )
+            (str(short.rule), _rough(short.precision), percent(short.observed_precision), percent(short.coverage))
             for short in anchor.alternatives
         ]
         header = ("rule", "under change", "on real rows", "coverage")
@@ -39,11 +34,7 @@ def _anchor_view(anchor: Anchor, include_rows: bool) -> View:
     badge = "certified" if anchor.certified else "not certified"
     title = f"Prediction: {_prediction(anchor)}"
     return View(
-        title,
-        badge + ", thin" * (anchor.certified and anchor.thin),
-        anchor.certified,
-        blocks,
-        _record(anchor.audit),
+        title, badge + ", thin" * (anchor.certified and anchor.thin), anchor.certified, blocks, _record(anchor.audit)
     )
 
 
@@ -65,15 +56,7 @@ def _steps(anchor: Anchor) -> Grid:
         ))  # fmt: skip
         before = step.precision
     lines.append(("THEN", _prediction(anchor), *[""] * 5))
-    header = (
-        "",
-        "condition",
-        "this row" if anchor.values else "",
-        "under change",
-        "adds",
-        "on real rows",
-        "coverage",
-    )
+    header = ("", "condition", "this row" if anchor.values else "", "under change", "adds", "on real rows", "coverage")
     return Grid("", header, lines, n_text_columns=3)
 
 
@@ -102,10 +85,7 @@ def _anchors_view(anchors: Anchors) -> View:
         sharing[anchor.rule, anchor.prediction, anchor.status].append(position)
     lines = []
     for positions in sorted(sharing.values(), key=len, reverse=True):
-        anchor, labels = (
-            anchors[positions[0]],
-            [_value(anchors.labels[row]) for row in positions[:MAX_ROWS_NAMED]],
-        )
+        anchor, labels = (anchors[positions[0]], [_value(anchors.labels[row]) for row in positions[:MAX_ROWS_NAMED]])
         lines.append((
             str(anchor.rule) if anchor.base_rate is not None else "",
             _prediction(anchor),
@@ -146,8 +126,7 @@ def _record(audit: Audit) -> dict[str, str]:
                 **audit.options,
             }.items()
         ),
-        "Changed together": "; ".join(", ".join(map(name_text, group)) for group in audit.linked)
-        or "no columns",
+        "Changed together": "; ".join(", ".join(map(name_text, group)) for group in audit.linked) or "no columns",
         "Data fingerprint": audit.data_fingerprint,
         "Answers fingerprint": audit.answers_fingerprint,
         "Made by": f"leadline {audit.version}",

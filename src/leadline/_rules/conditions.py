@@ -80,16 +80,10 @@ class Range(Condition):
         inside = np.ones(len(values), bool)
         with np.errstate(over="ignore"):
             if self.low is not None:
-                inside &= (operator.ge if self.low_closed else operator.gt)(
-                    values, _fit(self.low, self, column)
-                )
+                inside &= (operator.ge if self.low_closed else operator.gt)(values, _fit(self.low, self, column))
             if self.high is not None:
-                inside &= (operator.le if self.high_closed else operator.lt)(
-                    values, _fit(self.high, self, column)
-                )
-        return np.where(
-            column.missing, self.or_missing, inside[column.values] if column.kind == "category" else inside
-        )
+                inside &= (operator.le if self.high_closed else operator.lt)(values, _fit(self.high, self, column))
+        return np.where(column.missing, self.or_missing, inside[column.values] if column.kind == "category" else inside)
 
     def _text(self) -> str:
         text = name_text(self.feature)
@@ -151,9 +145,7 @@ def one_hot_column(feature: str, level: Value, table: Table) -> str:
 def is_indicator(column: Column) -> bool:
     if column.kind == "category":
         return column.levels == (False, True) and not column.missing.any()
-    return column.kind == "number" and bool(
-        (((column.values == 0) | (column.values == 1)) & ~column.missing).all()
-    )
+    return column.kind == "number" and bool((((column.values == 0) | (column.values == 1)) & ~column.missing).all())
 
 
 def _fit(value: Value, condition: Condition, column: Column) -> Any:

@@ -27,9 +27,7 @@ class Between:
     def __post_init__(self) -> None:
         for side, open_end in (("low", -math.inf), ("high", math.inf)):
             bound = getattr(self, side)
-            object.__setattr__(
-                self, side, None if bound is None or bound == open_end else _finite(side, bound)
-            )
+            object.__setattr__(self, side, None if bound is None or bound == open_end else _finite(side, bound))
         if self.low is None and self.high is None:
             raise InputError("Between needs a low or a high bound.")
         if self.low is not None and self.high is not None and self.low > self.high:
@@ -42,11 +40,7 @@ class Between:
     def __str__(self) -> str:
         if self.low is not None and self.high is not None:
             return f"between {value_text(self.low)} and {value_text(self.high)}"
-        return (
-            f"at most {value_text(self.high or 0)}"
-            if self.low is None
-            else f"at least {value_text(self.low)}"
-        )
+        return f"at most {value_text(self.high or 0)}" if self.low is None else f"at least {value_text(self.low)}"
 
 
 @dataclass(frozen=True)
@@ -97,9 +91,7 @@ Prediction: TypeAlias = Value | Between | Near | Outputs
 
 def prediction_text(prediction: Prediction) -> str:
     if isinstance(prediction, Outputs):
-        return " and ".join(
-            f"output {value_text(key)} is {prediction_text(part)}" for key, part in prediction.pairs
-        )
+        return " and ".join(f"output {value_text(key)} is {prediction_text(part)}" for key, part in prediction.pairs)
     return str(prediction) if isinstance(prediction, Between | Near) else value_text(prediction)
 
 

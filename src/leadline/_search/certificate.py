@@ -54,7 +54,7 @@ def divergence(mean: float, other: float) -> float:
 
 
 def _last_true(holds: Callable[[float], bool], inside: float, outside: float) -> float:
-    for _ in range(30):
+    for _ in range(22):
         middle = (inside + outside) / 2
         inside, outside = (middle, outside) if holds(middle) else (inside, middle)
     return inside
@@ -69,14 +69,14 @@ class Plan:
 
     first: float
     most: float
-    hope: float  # the KL level of the optimistic estimate by which a test goes on
+    hope: float  # a test goes on while this many standard errors of bad luck would explain its course
 
     def next_size(self, hits: int, n: int, floor: float) -> int:
         """0 where the test should be given up."""
         if not n:
             return math.ceil(self.first / (1 - floor))
         most, level = math.ceil(self.most / (1 - floor)), 6.0
-        hopeful = kl_bounds(hits / n, n, self.hope)[1]
+        hopeful = min(hits / n + self.hope * math.sqrt(floor * (1 - floor) / n), 1.0)
         if n >= most or hopeful <= floor or level > most * divergence(hopeful, floor):
             return 0
         needed = level / divergence(hits / n, floor) if hits / n > floor + 1e-6 else most

@@ -55,10 +55,7 @@ def climb(
         counts = total(table, rule, starts[features[0]], starts[features[0] + 1])
         over, settled, mover = excess(counts, size, goal), mover, -1
         while mover < 0 and stage < len(pressures) and n_moves < MAX_MOVES:
-            best = (
-                value(counts, size, Context(goal, real_scale, sketch_scale, 0.0, pressures[stage]))
-                + LEAST_GAIN
-            )
+            best = value(counts, size, Context(goal, real_scale, sketch_scale, 0.0, pressures[stage])) + LEAST_GAIN
             for feature in features:
                 if feature == settled or not (sizes[feature] or n_named < goal.max_conditions):
                     continue

@@ -18,9 +18,7 @@ LONG_SCAN = 1024  # words after which fewer will do
 
 
 def kernel(function: Function) -> Function:
-    return cast(
-        Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})(function)
-    )
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})(function))
 
 
 class Layout(NamedTuple):
@@ -82,9 +80,7 @@ def _fill_bitsets(codes: Array, starts: Array, up_to: Array) -> None:
 
 
 @kernel
-def tally(
-    evidence: Evidence, starts: Array, rule: Array, named: Array, features: Array, counts: Array
-) -> float:
+def tally(evidence: Evidence, starts: Array, rule: Array, named: Array, features: Array, counts: Array) -> float:
     """Sum the amounts in each bin of `features`, among the rows that meet the other features' conditions.
 
     `named` lists the features that have a condition. Returns the share of the evidence that one row stands for.

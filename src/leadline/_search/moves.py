@@ -40,11 +40,11 @@ def best_range(
             move[bin_] = True
         if turn and best <= before:
             break
-    if own == last and (alone := value(add(NOTHING, table, last), 1.0, context)) >= best:
+    alone = value(add(NOTHING, table, last), 1.0, context) if own == last else -np.inf
+    if alone >= best:
         for bin_ in range(first, last):
             move[bin_] = False
-        return alone
-    return best
+    return max(alone, best)
 
 
 @kernel
@@ -68,9 +68,7 @@ def best_set(
     best, n_best, others_in = -np.inf, 0, False
     for place in range(n_ranked):
         counts, others_in = add(counts, table, order[place]), others_in or order[place] == last - 1
-        worth = value(
-            counts, set_size(place + 1, n_bins - place - 1, others_in, layout.mass[last - 1] > 0), context
-        )
+        worth = value(counts, set_size(place + 1, n_bins - place - 1, others_in, layout.mass[last - 1] > 0), context)
         if worth > best:
             best, n_best = worth, place + 1
     for place in range(n_best):

@@ -115,9 +115,7 @@ class Search:
     def effects(self, allowed: Array) -> Array:
         """How far each feature's condition moves the sketch's mean logit."""
         mass, firsts = self.layout.mass + 1e-12, self.layout.starts[:-1]
-        shares = (
-            allowed * mass / np.repeat(np.add.reduceat(allowed * mass, firsts), np.diff(self.layout.starts))
-        )
+        shares = allowed * mass / np.repeat(np.add.reduceat(allowed * mass, firsts), np.diff(self.layout.starts))
         return np.add.reduceat((shares - mass) * self.sketch.weights, firsts)
 
     def pin(self, allowed: Array, feature: int, own: Array) -> Array:
@@ -130,9 +128,7 @@ class Search:
         rule, refuted = start.copy(), np.zeros(len(start), bool)
         pressures = pressures if self.usable.any() else pressures[:0]
         evidence = self.real, self.changed, self.sketch, self.layout
-        scores = climb(
-            *evidence, self.goal, own, _features(self.usable), self.bounds, pressures, rule, refuted
-        )
+        scores = climb(*evidence, self.goal, own, _features(self.usable), self.bounds, pressures, rule, refuted)
         return Candidate(rule, refuted, *scores)
 
 

@@ -21,9 +21,7 @@ N_DONORS = 64
 class Sketch(NamedTuple):
     weights: Array  # by bin: the logit of a hit is their sum over a row's bins
     bins: Array  # features x rows: the rows that changes are played on
-    chances: (
-        Array  # features x rows: fixed random numbers under N_DONORS, so that equal rules get equal estimates
-    )
+    chances: Array  # features x rows: fixed random numbers under N_DONORS, so that equal rules get equal estimates
 
 
 @kernel

@@ -16,9 +16,7 @@ Counts: TypeAlias = tuple[float, float, float, float, float, float]
 NOTHING = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 MARGIN = 0.75  # of the allowed errors under change: a rule closer to the limit takes too long to certify
-CHARGE = (
-    1.3  # times the root of the size: a factor of 0.73 for the fourth condition, and of 0.82 for the tenth
-)
+CHARGE = 1.3  # times the root of the size: a factor of 0.73 for the fourth condition, and of 0.82 for the tenth
 SECOND_BOUND, OR_MISSING, LISTED_VALUE = 0.3, 0.15, 0.04  # each as a share of a whole condition
 TRUST = 4.0  # expected misses at which the counts weigh as much as the sketch
 LUCK = 0.05  # more conditions find more lucky streaks

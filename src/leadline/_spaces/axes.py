@@ -57,9 +57,7 @@ class RangeAxis:
                 name,
                 distinct,
                 tuple(
-                    choose_cuts(
-                        distinct if distinct.dtype.kind != "f" else distinct.astype(np.int64), counts, places
-                    )
+                    choose_cuts(distinct if distinct.dtype.kind != "f" else distinct.astype(np.int64), counts, places)
                 ),
                 whole,
             )
@@ -76,9 +74,7 @@ class RangeAxis:
                 f"cuts takes up to {MAX_USER_CUTS} finite values for a column of numbers or dates, not for {name!r}."
             )
         distinct = np.unique(column.values[~column.missing])
-        return cls(
-            name, distinct, tuple(Cut(tidy(value)) for value in values.tolist()), whole=False, fixed=True
-        )
+        return cls(name, distinct, tuple(Cut(tidy(value)) for value in values.tolist()), whole=False, fixed=True)
 
     @property
     def n_bins(self) -> int:
@@ -92,9 +88,7 @@ class RangeAxis:
         if dtype.kind == "f":
             rounded = np.array(values, dtype)
             return np.where(strict, np.nextafter(rounded, dtype.type(np.inf)), rounded)
-        return np.array(values, float if self.fixed and dtype.kind != "M" else dtype) + strict.astype(
-            np.uint8
-        )
+        return np.array(values, float if self.fixed and dtype.kind != "M" else dtype) + strict.astype(np.uint8)
 
     @cached_property
     def _discrete(self) -> bool:
@@ -135,14 +129,10 @@ class RangeAxis:
         lower, upper = self.distinct[self.distinct < own][-1:], self.distinct[self.distinct > own][:1]
         # A side is cut only where a reference value shares the bin there.
         below = (
-            [cut_between(*lower, own)]
-            if len(lower) and self._thresholds.searchsorted(*lower, "right") == place
-            else []
+            [cut_between(*lower, own)] if len(lower) and self._thresholds.searchsorted(*lower, "right") == place else []
         )
         above = (
-            [cut_between(own, *upper)]
-            if len(upper) and self._thresholds.searchsorted(*upper, "right") == place
-            else []
+            [cut_between(own, *upper)] if len(upper) and self._thresholds.searchsorted(*upper, "right") == place else []
         )
         cuts = (*self.cuts[:place], *below, *above, *self.cuts[place:])
         parents = np.insert(np.arange(self.n_bins), place, np.full(len(below + above), place))
@@ -164,15 +154,9 @@ class SetAxis:
         counts = np.bincount(column.values[~column.missing], minlength=len(column.levels))
         # Identifiers and free text would let a rule list its rows one by one, so they stay among the others.
         least = 2 if (counts > 0).sum() > max(DISCRETE_VALUES, counts.sum() / 2) else 1
-        common = [
-            code
-            for code in np.argsort(-counts, kind="stable")[:MAX_NAMED_CATEGORIES]
-            if counts[code] >= least
-        ]
+        common = [code for code in np.argsort(-counts, kind="stable")[:MAX_NAMED_CATEGORIES] if counts[code] >= least]
         levels = {column.levels[code] for code in common} - {None}
-        return cls(
-            name, tuple(sorted(levels, key=lambda level: (type(level).__name__, level))), ordered=False
-        )
+        return cls(name, tuple(sorted(levels, key=lambda level: (type(level).__name__, level))), ordered=False)
 
     @property
     def n_bins(self) -> int:
@@ -197,10 +181,8 @@ class SetAxis:
         or_missing, n_levels = bool(allowed[-1]), len(self.levels)
         inside = tuple(level for level, kept in zip(self.levels, allowed, strict=False) if kept)
         outside = tuple(self.levels[bin_] for bin_ in np.flatnonzero(~(allowed | void)[:n_levels]))
-        if not self.ordered and not void[n_levels]:
-            negated = bool(allowed[n_levels])
-        else:
-            negated = len(outside) < len(inside)
+        has_others = not self.ordered and not void[n_levels]  # then only one of the two forms says the same
+        negated = bool(allowed[n_levels]) if has_others else len(outside) < len(inside)
         listed = outside if negated else inside
         return Among(self.name, listed, negated, or_missing) if listed else Missing(self.name, negated)
 

@@ -26,9 +26,7 @@ def find_movers(
         return np.where(turns[pairs][:, space.column_groups] < n_steps[:, None], second[pairs], first[pairs])
 
     pairs = np.arange(len(first))
-    before, after = yield from _bisect(
-        np.zeros(len(first), np.intp), np.full(len(first), len(space.groups)), walked
-    )
+    before, after = yield from _bisect(np.zeros(len(first), np.intp), np.full(len(first), len(space.groups)), walked)
     return (turns == before[:, None]).argmax(axis=1), walked(pairs, before), walked(pairs, after)
 
 
@@ -41,16 +39,11 @@ def find_boundaries(space: TableSpace, groups: Array, first: Array, second: Arra
     for number, column in enumerate(space.columns):
         sources = [rows[:, space.feature_positions[number]] for rows in (first, second)]
         chosen = np.flatnonzero(
-            (groups == space.feature_groups[number])
-            & ~column.missing[sources[0]]
-            & ~column.missing[sources[1]]
+            (groups == space.feature_groups[number]) & ~column.missing[sources[0]] & ~column.missing[sources[1]]
         )
         if column.kind != "category" and len(chosen):
             ladders.append(_ladder(column))
-            rungs = [
-                offset + column.values[ladders[-1]].searchsorted(column.values[rows[chosen]])
-                for rows in sources
-            ]
+            rungs = [offset + column.values[ladders[-1]].searchsorted(column.values[rows[chosen]]) for rows in sources]
             apart = rungs[0] != rungs[1]
             pairs.append(chosen[apart]), starts.append(rungs[0][apart]), ends.append(rungs[1][apart])
             features.append(np.full(apart.sum(), number))
@@ -60,9 +53,7 @@ def find_boundaries(space: TableSpace, groups: Array, first: Array, second: Arra
     ladder, pair, feature = np.concatenate(ladders), np.concatenate(pairs), np.concatenate(features)
 
     def moved(open_: Array, rungs: Array) -> Array:
-        return np.where(
-            space.column_groups == groups[pair[open_], None], ladder[rungs, None], first[pair[open_]]
-        )
+        return np.where(space.column_groups == groups[pair[open_], None], ladder[rungs, None], first[pair[open_]])
 
     bisection = _bisect(np.concatenate(starts), np.concatenate(ends), moved, pair)
     upper = ladder[np.maximum(*(yield from bisection))]

@@ -23,16 +23,12 @@ class Cut(NamedTuple):
 def cut_between(below: Any, above: Any) -> Cut:
     """The roundest cut with `below` on its lower side and `above` on its upper side."""
     if isinstance(below, np.datetime64):
-        floors = (
-            above.astype(f"datetime64[{unit}]").astype(DATE) for unit in ("Y", "M", "D", "h", "m", "s", "us")
-        )
+        floors = (above.astype(f"datetime64[{unit}]").astype(DATE) for unit in ("Y", "M", "D", "h", "m", "s", "us"))
         return Cut(next(floor for floor in floors if floor > below).item())
     low, high = below.item(), above.item()
     whole = isinstance(low, int)
     if low <= 0 <= high:
-        return Cut(
-            1 if whole and low == 0 and high == 1 else 0, strict=low == 0 and not (whole and high == 1)
-        )
+        return Cut(1 if whole and low == 0 and high == 1 else 0, strict=low == 0 and not (whole and high == 1))
     coarsest = math.floor(math.log10(max(abs(low), abs(high))))
     for exponent in range(coarsest, coarsest - 18, -1):
         middle = round((low + high) // 2 if whole else low / 2 + high / 2, -exponent)

@@ -76,9 +76,7 @@ class Feature:
         """The level None stands for a row with no column set, as `drop_first` leaves them."""
         flags = _flags(table, self.columns)
         if not all(is_indicator(table[name]) for name in self.columns) or (flags.sum(axis=1) > 1).any():
-            raise InputError(
-                f"The one-hot columns {listing(self.columns)} must hold 0 or 1, with at most one 1 a row."
-            )
+            raise InputError(f"The one-hot columns {listing(self.columns)} must hold 0 or 1, with at most one 1 a row.")
         codes = np.where(flags.any(axis=1), flags.argmax(axis=1), len(self.levels))
         levels: Any = (*self.levels, None)
         return Column("category", codes, np.zeros(len(table), bool), levels)
@@ -109,17 +107,13 @@ def find_groups(table: Table, features: Sequence[Feature], declared: Declared) -
     for link in [*links, *columns.values(), *_unnamed_one_hot(table, lone)]:
         merged = set().union(*(group_of[name] for name in link))
         group_of.update(dict.fromkeys(merged, merged))
-    return list(
-        dict.fromkeys(tuple(sorted(group, key=table.positions.__getitem__)) for group in group_of.values())
-    )
+    return list(dict.fromkeys(tuple(sorted(group, key=table.positions.__getitem__)) for group in group_of.values()))
 
 
 def _single(name: str, declared: Declared) -> Feature:
     levels = tuple(map(plain, declared.ordered.get(name, ())))
     if len(set(levels)) < len(levels) or len(levels) > MAX_ORDERED_LEVELS:
-        raise InputError(
-            f"The order of {name!r} must list each value once, and at most {MAX_ORDERED_LEVELS} of them."
-        )
+        raise InputError(f"The order of {name!r} must list each value once, and at most {MAX_ORDERED_LEVELS} of them.")
     return Feature(name, (name,), levels, bool(levels) or name in declared.categorical)
 
 
@@ -129,9 +123,7 @@ def _one_hot_features(table: Table, declared: Declared) -> Iterable[Feature]:
     for name, columns in declared.one_hot.items():
         table.require(columns, "`one_hot`")
         if len(columns) < 2 or not (feature := _one_hot(table, name, columns)):
-            raise InputError(
-                f"one_hot[{name!r}] needs two or more columns of 0 and 1, and a name that no column has."
-            )
+            raise InputError(f"one_hot[{name!r}] needs two or more columns of 0 and 1, and a name that no column has.")
         taken.update(columns)
         yield feature
     by_prefix = defaultdict(list)

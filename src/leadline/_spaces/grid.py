@@ -61,9 +61,7 @@ class Grid:
         if effects is not None:
             named.sort(key=(-effects).tolist().__getitem__)
         flags, starts = allowed.tobytes(), self.starts.tolist()
-        return Rule(
-            tuple(self._condition(number, flags[starts[number] : starts[number + 1]]) for number in named)
-        )
+        return Rule(tuple(self._condition(number, flags[starts[number] : starts[number + 1]]) for number in named))
 
     def _find_condition(self, number: int, flags: bytes) -> Condition:
         void = self.void[self.starts[number] : self.starts[number + 1]]
@@ -83,9 +81,7 @@ class RowGrid(Grid):
             mass.append(shared.mass[parents[-1]])
             if finer.n_bins > axis.n_bins:
                 neighbours = np.flatnonzero(shared._codes[:, number] == parent[own[-1]])
-                counts = np.bincount(
-                    finer.code(shared.space.columns[number], neighbours), minlength=finer.n_bins
-                )
+                counts = np.bincount(finer.code(shared.space.columns[number], neighbours), minlength=finer.n_bins)
                 mass[-1] = np.where(parent == parent[own[-1]], counts / len(shared._codes), mass[-1])
         super().__init__(shared.space, axes, shared._codes, np.concatenate(mass))
         self.parents, self.own = np.concatenate(parents), np.array(own) + self.starts[:-1]
@@ -93,9 +89,7 @@ class RowGrid(Grid):
         self._split = (self.parents[self.own] - shared.starts[:-1]).astype(np.uint8)
 
     def code_rows(self, rows: Array) -> Array:
-        return self._recode(
-            super().code_rows(rows), np.broadcast_to(rows[:, None], (len(rows), len(self.axes)))
-        )
+        return self._recode(super().code_rows(rows), np.broadcast_to(rows[:, None], (len(rows), len(self.axes))))
 
     def code(self, sources: Array) -> Array:
         by_feature = sources[:, self.space.feature_positions]

@@ -39,9 +39,7 @@ class TableSpace:
         self.group_of |= {feature.name: self.group_of[feature.columns[0]] for feature in self.features}
         table.require((name for name in declared.exclude if name not in self.group_of), "`exclude`")
         excluded = set(declared.exclude)
-        self.nameable = np.array(
-            [excluded.isdisjoint({feature.name, *feature.columns}) for feature in self.features]
-        )
+        self.nameable = np.array([excluded.isdisjoint({feature.name, *feature.columns}) for feature in self.features])
         self.cuts = declared.cuts
         self.column_groups = np.array([self.group_of[name] for name in table.names])
         self.feature_groups = np.array([self.group_of[feature.name] for feature in self.features])
@@ -76,9 +74,7 @@ class TableSpace:
         self.mend(sources, demands, rng)
         return sources
 
-    def mend(
-        self, sources: Array, demands: Sequence[Demand], rng: np.random.Generator, share: float = 1
-    ) -> None:
+    def mend(self, sources: Array, demands: Sequence[Demand], rng: np.random.Generator, share: float = 1) -> None:
         """Mend, in place, each demand in that share of the rows that break it."""
         for demand, chances in zip(demands, rng.random((len(demands), len(sources))) / share, strict=True):
             current = sources[:, demand.positions[0]]
@@ -94,15 +90,11 @@ class TableSpace:
         """Reference rows in which a random share of the groups of columns comes from other rows."""
         shape = (n, len(self.groups))
         swapped = rng.random(shape, np.float32) < rng.random((n, 1))
-        return np.where(swapped, self.random_rows(shape, rng), self.random_rows((n, 1), rng))[
-            :, self.column_groups
-        ]
+        return np.where(swapped, self.random_rows(shape, rng), self.random_rows((n, 1), rng))[:, self.column_groups]
 
     def _group(self, condition: Condition) -> int:
         if condition.feature not in self.group_of:
-            raise InputError(
-                f"`{condition}` names no feature of the data. Declare one-hot columns with `one_hot`."
-            )
+            raise InputError(f"`{condition}` names no feature of the data. Declare one-hot columns with `one_hot`.")
         return self.group_of[condition.feature]
 
     def _meets(self, condition: Condition) -> Array:
@@ -111,6 +103,4 @@ class TableSpace:
     def _find_demand(self, group: int, conditions: tuple[Condition, ...]) -> Demand:
         met = self.matches(Rule(conditions)) if len(conditions) > 1 else self.meets(*conditions)
         donors = met.nonzero()[0] if met.any() else np.array([OWN])
-        return Demand(
-            [self.table.positions[name] for name in self.groups[group]], met, donors.astype(np.int32)
-        )
+        return Demand([self.table.positions[name] for name in self.groups[group]], met, donors.astype(np.int32))

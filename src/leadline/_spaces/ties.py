@@ -46,7 +46,5 @@ def _rise_together(values: Array) -> Array:
 def _never_exceeds(values: Array) -> Array:
     never = np.array([~(column > values).any(axis=1) for column in values])
     for number, column in enumerate(values):
-        never[number, never[number]] = (np.roll(column, 1) > values[never[number]]).mean(
-            axis=1
-        ) > BROKEN_SHARE
+        never[number, never[number]] = (np.roll(column, 1) > values[never[number]]).mean(axis=1) > BROKEN_SHARE
     return never

@@ -70,9 +70,7 @@ class PandasBackend:
 
     def schema(self) -> list[Any]:
         # Unordered categoricals compare equal in any order of categories, but their codes differ.
-        return [
-            (a.dtype, list(a.categories)) if isinstance(a, pd.Categorical) else a.dtype for a in self._arrays
-        ]
+        return [(a.dtype, list(a.categories)) if isinstance(a, pd.Categorical) else a.dtype for a in self._arrays]
 
     def read(self, position: int) -> Column:
         array = self._arrays[position]
@@ -149,10 +147,7 @@ class NarwhalsBackend:
     def cast(self, position: int, cells: Sequence[Any]) -> Any:
         library, dtype = nw.get_native_namespace(self._frame), self._dtype(position)
         known = self._series[position].dtype.is_float()  # only floats can hold a NaN
-        cells = [
-            None if pd.isna(cell) is True and not (known and isinstance(cell, float)) else cell
-            for cell in cells
-        ]
+        cells = [None if pd.isna(cell) is True and not (known and isinstance(cell, float)) else cell for cell in cells]
         if self._frame.implementation.is_polars():
             native = library.Series(cells, dtype=dtype, strict=False)
         else:

@@ -56,16 +56,12 @@ def _check_present(absent: list[Any], what: str) -> None:
 
 def _positions(given: Table, reference: Table) -> Sequence[int]:
     absent = [name for name in reference.names if name not in given.positions]
-    unnamed = isinstance(given.backend, NumpyBackend) or (
-        isinstance(reference.backend, NumpyBackend) and absent
-    )
+    unnamed = isinstance(given.backend, NumpyBackend) or (isinstance(reference.backend, NumpyBackend) and absent)
     if not unnamed:
         _check_present(absent, "The row")
         return [given.positions[name] for name in reference.names]
     if len(given.names) != len(reference.names):
-        raise InputError(
-            f"The row has {len(given.names)} values, but the data has {len(reference.names)} columns."
-        )
+        raise InputError(f"The row has {len(given.names)} values, but the data has {len(reference.names)} columns.")
     return range(len(reference.names))
 
 

@@ -42,9 +42,7 @@ def _iso_dates(column: pd.Series) -> pd.Series | None:
 def respell_dates(column: pd.Series, table: TextTable, options: ReadOptions) -> pd.Series:
     """A column of dates such as 31/01/2024 as ISO text. Any other column comes back as it is."""
     values = column.dropna().drop_duplicates()
-    if not all(map(_MAYBE_DATE.fullmatch, values)) or not (
-        readings := list(_readings(values, options.dates))
-    ):
+    if not all(map(_MAYBE_DATE.fullmatch, values)) or not (readings := list(_readings(values, options.dates))):
         return column
     dates, unclear = readings[0], readings[0] != readings[-1]
     row = unclear.idxmax()

@@ -39,9 +39,7 @@ def find_table(records: Iterator[Record], file: Path, options: ReadOptions, pad:
     filled = _without_empty(records, file, options)
     header, body = _split_header(filled, file, options)
     check_size(0, len(header), str(file))
-    names = [
-        (cell if options.keep_spaces else cell.strip()) or f"Unnamed: {i}" for i, cell in enumerate(header)
-    ]
+    names = [(cell if options.keep_spaces else cell.strip()) or f"Unnamed: {i}" for i, cell in enumerate(header)]
     check_names(names, file)
 
     spare = {position for position, cell in enumerate(header) if not cell.strip()}
@@ -79,9 +77,7 @@ def _without_empty(records: Iterator[Record], file: Path, options: ReadOptions) 
         options.note(f"{file}: skipped {n_empty:,} row(s) in which every cell is empty.")
 
 
-def _split_header(
-    records: Iterator[Record], file: Path, options: ReadOptions
-) -> tuple[list[str], Iterator[Record]]:
+def _split_header(records: Iterator[Record], file: Path, options: ReadOptions) -> tuple[list[str], Iterator[Record]]:
     if options.header_line is not None:
         for line, cells in records:
             if line == options.header_line:

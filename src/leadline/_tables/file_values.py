@@ -50,9 +50,7 @@ def _parse(table: TextTable, names: list[str], **settings: Any) -> pd.DataFrame:
 def _reparse(column: pd.Series, **settings: Any) -> pd.Series:
     """The column as pandas would have read it, had the file spelled it so."""
     text = io.StringIO(column.to_csv(index=False, header=False, lineterminator="\r\n"))
-    return pd.read_csv(text, header=None, skip_blank_lines=False, low_memory=False, **settings)[0].rename(
-        column.name
-    )
+    return pd.read_csv(text, header=None, skip_blank_lines=False, low_memory=False, **settings)[0].rename(column.name)
 
 
 def _trimmed(column: pd.Series, table: TextTable, options: ReadOptions) -> pd.Series:

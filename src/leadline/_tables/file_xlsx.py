@@ -68,6 +68,4 @@ def _as_text(cell: Any) -> str:
     value = cell.value
     if value is None or cell.data_type == "e":
         return ""
-    return str(
-        int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**63 else value
-    )
+    return str(int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**63 else value)

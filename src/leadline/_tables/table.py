@@ -40,9 +40,7 @@ class Table:
             if name not in self.positions:
                 close = difflib.get_close_matches(name, self.names, n=1)
                 hint = f"Did you mean {close[0]!r}?" if close else f"It has {listing(self.names)}."
-                raise InputError(
-                    f"{asker} names the column {name!r}, which is not in the {self.what}. {hint}"
-                )
+                raise InputError(f"{asker} names the column {name!r}, which is not in the {self.what}. {hint}")
 
     def check_finite(self) -> None:
         for name in self.names:
@@ -73,13 +71,15 @@ class Table:
     def take(self, rows: Array) -> Any:
         return self.backend.gather(np.broadcast_to(rows[:, None], (len(rows), len(self.names))))
 
-    def gather(self, sources: Array, own: "Table | None" = None) -> Any:
-        """A native table whose cell (i, j) comes from row `sources[i, j]`, or from `own` where that is OWN."""
-        batch = self.backend.gather(sources if own is None else np.maximum(sources, 0))
-        if own is None:
-            return batch
-        joined = Table(Table(batch).backend.append(own.native))
-        return joined.gather(np.where(sources == OWN, len(sources), np.arange(len(sources))[:, None]))
+    def gather(self, sources: Array, explained: "Table | None" = None) -> Any:
+        """A native table whose cell (i, j) comes from row `sources[i, j]`; ~row stands for a row of `explained`."""
+        if explained is None or not (borrowed := sources < 0).any():
+            return self.backend.gather(sources)
+        rows, places = np.unique(~sources[borrowed], return_inverse=True)
+        joined = Table(Table(self.backend.gather(np.maximum(sources, 0))).backend.append(explained.take(rows)))
+        cells = joined.sources(np.arange(len(sources)))
+        cells[borrowed] = len(sources) + places
+        return joined.backend.gather(cells)
 
 
 def as_table(data: Any, what: str = "table") -> Table:
