@@ -1,6 +1,7 @@
 """The benchmark's tables and models. Imported both here and in the peers' environment."""
 
 import os
+import time
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -97,13 +98,26 @@ def fit(case: str, split: Split) -> Any:
     return model
 
 
+@dataclass
+class OnFrames:
+    """The same model behind its encoding, as users would hold it."""
+
+    model: Any
+    split: Split
+
+    def predict(self, rows: pd.DataFrame) -> np.ndarray:
+        return self.model.predict(self.split.encode(rows))
+
+
 class Counted:
-    """A model's `predict`, with its rows and calls counted."""
+    """A model's `predict`, with its rows, calls and time counted."""
 
     def __init__(self, model: Any) -> None:
-        self.model, self.rows, self.calls = model, 0, 0
+        self.model, self.rows, self.calls, self.seconds = model, 0, 0, 0.0
 
-    def __call__(self, rows: np.ndarray) -> np.ndarray:
-        self.rows += len(rows)
-        self.calls += 1
-        return self.model.predict(rows)
+    def __call__(self, rows: Any) -> np.ndarray:
+        started = time.perf_counter()
+        predictions = self.model.predict(rows)
+        self.rows, self.calls = self.rows + len(rows), self.calls + 1
+        self.seconds += time.perf_counter() - started
+        return predictions

@@ -3,6 +3,7 @@
 The model is pickled here because NumPy 2 reads NumPy 1's pickles, and not the other way round.
 """
 
+import logging
 import pickle
 import re
 import sys
@@ -81,4 +82,5 @@ def run(case: str) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
+    logging.getLogger("alibi").setLevel(logging.ERROR)  # it warns of each rule that misses the threshold
     Path(sys.argv[2]).write_bytes(pickle.dumps(run(sys.argv[1])))

@@ -204,7 +204,7 @@ def test_ctrl_c_still_writes_the_result(run):
     Path("stops.py").write_text(
         "import inspect\n"
         "def model(rows):\n"
-        "    if any(frame.function == 'explain_many' for frame in inspect.stack(0)) and len(rows) > 300:\n"
+        "    if {'explain_many', 'run_together'} <= {frame.function for frame in inspect.stack(0)}:\n"
         "        raise KeyboardInterrupt\n"
         "    return rows['age'] >= 50\n"
     )

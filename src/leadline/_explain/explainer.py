@@ -159,11 +159,13 @@ class Explainer:
                 return Anchor(Rule(), predictions[row], status, self._findings.audit, model_rows=1)
             hunt = Hunt(survey, Trial(setting, predictions[row], table, row), located)
             found = yield from self._conclude(hunt.trial, hunt.run(), hunt)
-            names = [condition.feature for one in (found, *found.alternatives) for condition in one.rule.conditions]
+            rules = [found.rule, *(short.rule for short in found.alternatives)]
+            names = [condition.feature for rule in rules for condition in rule.conditions]
             values = Row((name, columns[setting.space.feature_numbers[name]].cell(row)) for name in names)
             return replace(found, values=values, model_rows=hunt.trial.spent)
 
-        width = max(CELLS_UNDER_WAY // len(table.names), 8)
+        # With a slow model few rows are under way, so that finished ones come steadily.
+        width = max(int(min(CELLS_UNDER_WAY / len(table.names), setting.sampler.caller.rows_per_second / 200)), 8)
         yield from run_together(map(anchor, range(len(table))), setting.sampler.server(table, deadline), width)
 
     def _conclude(self, trial: Trial, testing: Task[Any], hunt: Hunt | None = None) -> Task[Anchor]:

@@ -58,7 +58,8 @@ class Findings:
     def anchor(self, verdict: Verdict, prediction: Prediction) -> Anchor:
         counted, n_rows = verdict.counted, self.audit.n_rows
         precision = verdict.hits / verdict.n if verdict.n else None
-        precisions = [*(verdict.growing or [None] * (len(counted.growth) - 2)), precision]
+        unknown: list[float | None] = [None] * (len(counted.growth) - 2)
+        precisions = [*(verdict.growing or unknown), precision]
         steps = zip(counted.rule.conditions, precisions, counted.growth[1:], strict=False)
         hit_bits = self.setting.hit_bits(prediction)
         return Anchor(

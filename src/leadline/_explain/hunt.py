@@ -124,7 +124,7 @@ class Hunt:
         return None
 
     def _test(self, allowed: Array, *, with_steps: bool = False) -> Task[Verdict]:
-        rule = self.grid.rule(allowed, self.search.effects(allowed))
+        rule = self.setting.space.without_implied(self.grid.rule(allowed, self.search.effects(allowed)))
         for earlier in self.trial.verdicts:
             if earlier.counted.rule.key == rule.key:  # its samples have steered the search since
                 return earlier

@@ -42,4 +42,4 @@ class Memory:
             kept = unknown[self._hashes[slots[unknown]] == hashes[unknown]]  # two may have met in one slot
             self._answers = self._answers.astype(answers.dtype, copy=False)
             self._answers[slots[kept]] = answers[kept]
-        return answers[places]
+        return np.asarray(answers[places])

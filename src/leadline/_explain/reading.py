@@ -32,7 +32,7 @@ class Reading:
         elif answers.ndim == 1:
             median = _median_cut(reference if np.ptp(reference) else answers)
             self.defaults = (Between(median, None), Between(None, median))
-            decision = f"which side of {value_text(median)}, about its median, the prediction is on"
+            decision = f"a band of the predicted number (by default, its side of {value_text(median)}, near the median)"
         else:
             decision = "several outputs"
         self.decision = predictor.decision or decision
@@ -80,7 +80,11 @@ class Reading:
                 f"The model predicts a number, so {option} must be Between(low, high) or Near(value, tolerance), "
                 f"not {target!r}."
             )
-        return None if target is None else match_class(plain(target), self._classes or self.defaults, option)
+        return (
+            None
+            if target is None
+            else match_class(plain(target), self._classes or self._outputs or self.defaults, option)
+        )
 
     def _holds_classes(self, answers: Array) -> bool:
         if answers.ndim == 2:
@@ -95,7 +99,7 @@ class Reading:
 
 
 def _median_cut(answers: Array) -> float:
-    """A round number that no answer equals, with about half of the answers on each side."""
+    """A round number with about half of the answers on each side."""
     distinct, counts = np.unique(answers.astype(float), return_counts=True)
     if len(distinct) == 1:
         return float(distinct[0])

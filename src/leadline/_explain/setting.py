@@ -12,7 +12,6 @@ from leadline._explain.reading import Reading
 from leadline._explain.sampler import Sample, Sampler
 from leadline._models import Caller, check_repeatable
 from leadline._rules import Prediction, Rule
-from leadline._search import Goal
 from leadline._spaces import TableSpace
 from leadline._tables import Array
 
@@ -64,7 +63,6 @@ class Counted(NamedTuple):
 class Setting:
     def __init__(self, caller: Caller, space: TableSpace, options: Options) -> None:
         self.space, self.options, n_rows = space, options, len(space.table)
-        self.goal = Goal.of(float(options.min_precision), int(options.max_conditions or len(space.features)))
         self.sampler = Sampler(space, caller, int(options.seed), options.budget.batch_size)
         rng = self.sampler.rng("pool")
         self.shuffled_rows = rng.permutation(n_rows).astype(np.int32)

@@ -9,7 +9,7 @@ import numpy as np
 from leadline._explain.setting import Setting
 from leadline._explain.trial import Verdict
 from leadline._rules import Prediction
-from leadline._search import Layout, Library, Rows, Search
+from leadline._search import Goal, Layout, Library, Rows, Search
 from leadline._spaces import Bisection, Grid, find_boundaries, find_movers
 from leadline._tables import Array
 
@@ -47,7 +47,9 @@ class Survey:
             setting = self.setting
             real = self._real, setting.hits(prediction)[setting.searched_rows]
             pool = self._pool, setting.reading.hits(setting.pool.answers, prediction)
-            search = Search.over(*real, *pool, setting.goal, self.usable, setting.sampler.rng("sketch"))
+            longest = int(setting.options.max_conditions or len(self.usable))
+            goal = Goal.of(float(setting.options.min_precision), longest, float(real[1].mean()))
+            search = Search.over(*real, *pool, goal, self.usable, setting.sampler.rng("sketch"))
             n_searches = np.clip(MINED_BINS // len(search.bounds), *SEARCH_LIMITS)
             self._shelves[prediction] = Shelf(search, Library.mine(search, n_searches))
         return self._shelves[prediction]

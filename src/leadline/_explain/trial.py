@@ -93,7 +93,10 @@ class Trial:
                 verdict.status = Status.IMPRECISE
             elif passes(verdict.hits, verdict.n, options.min_precision, verdict.risk):
                 verdict.status = Status.CERTIFIED
-        if not verdict.certified and kl_bounds(verdict.hits / verdict.n, verdict.n, REFUTING_LEVEL)[1] < options.min_precision:
+        if (
+            not verdict.certified
+            and kl_bounds(verdict.hits / verdict.n, verdict.n, REFUTING_LEVEL)[1] < options.min_precision
+        ):
             verdict.status = Status.IMPRECISE
         verdict.cost = self.spent - spent
         if verdict.certified:

@@ -31,8 +31,8 @@ ADVICE = {
     Status.IMPRECISE: "Not certified: a precision is under {floor}. The counter-examples show where the rule fails.",
     Status.UNDECIDED: "Not certified: the precision under change is too close to {floor} to tell.",
     Status.NO_RULE: (
-        "Not certified: no rule within the limits reaches {floor}; this is the best one tried. Loosen "
-        "max_conditions, exclude or cuts, or lower min_precision."
+        "Not certified: no rule reaches {floor} within the budget of conditions and the features allowed; this is "
+        "the best one tried. Loosen max_conditions, exclude or cuts, or lower min_precision."
     ),
     Status.OUT_OF_ROWS: "Not certified: the budget of model rows ran out; this is the best rule so far. Raise it.",
     Status.OUT_OF_TIME: "Not certified: the time budget ran out; this is the best rule so far. Raise it.",

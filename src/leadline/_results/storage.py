@@ -105,8 +105,9 @@ def _dump_audit(audit: Audit) -> dict[str, Any]:
 
 def _load_audit(body: dict[str, Any]) -> Audit:
     given = {field.name: body[field.name] for field in fields(Audit)}
-    groups = {name: tuple(map(tuple, body[name])) for name in ("linked", "tied")}
-    return Audit(**given | groups | {"options": _load_row(body["options"]), "excluded": tuple(body["excluded"])})
+    groups: dict[str, Any] = {name: tuple(map(tuple, body[name])) for name in ("linked", "tied")}
+    groups |= {"options": _load_row(body["options"]), "excluded": tuple(body["excluded"])}
+    return Audit(**given | groups)
 
 
 def _dump_row(row: Row) -> dict[str, Any]:

@@ -39,10 +39,8 @@ def _anchor_view(anchor: Anchor, include_rows: bool) -> View:
 
 
 def _steps(anchor: Anchor) -> Grid:
-    lines, before = (
-        [("", "any row", "", percent(anchor.base_rate), "", percent(anchor.base_rate), "100%")],
-        anchor.base_rate,
-    )
+    before = anchor.base_rate
+    lines: list[Sequence[str]] = [("", "any row", "", percent(before), "", percent(before), "100%")]
     for number, step in enumerate(anchor.steps, 1):
         known = step.precision is not None and before is not None
         lines.append((

@@ -1,8 +1,8 @@
 """The conditions that a rule can put on one feature of a table."""
 
 import datetime as dt
-import operator
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 
 from leadline._errors import InputError
 from leadline._rules.text import name_text, value_text
-from leadline._tables import DATE, Array, Column, Table, Value, as_table
+from leadline._tables import Array, Column, Table, Value, as_table
 
 ONE_HOT_SEPARATORS = "_=."
 
@@ -54,7 +54,7 @@ class Missing(Condition):
     negated: bool = False
 
     def _matches(self, table: Table) -> Array:
-        return table[self.feature].missing != self.negated
+        return np.asarray(table[self.feature].missing != self.negated)
 
     def _text(self) -> str:
         return f"{name_text(self.feature)} is {'not ' * self.negated}missing"
@@ -70,19 +70,19 @@ class Range(Condition):
 
     def _matches(self, table: Table) -> Array:
         column = table[self.feature]
-        values = column.values
-        if column.kind == "category":
-            if any(isinstance(level, str) for level in column.levels):
-                raise InputError(
-                    f"`{self}` is a range, but {self.feature!r} holds text. List values with `in {{...}}`."
-                )
-            values = np.array([*column.levels, *column.levels[:1]] or [0], object)
+        if column.missing.all():
+            return np.full(len(table), self.or_missing)
+        if any(isinstance(level, str) for level in column.levels):
+            raise InputError(f"`{self}` is a range, but {self.feature!r} holds text. List values with `in {{...}}`.")
+        values = np.array(column.levels, object) if column.kind == "category" else column.values
         inside = np.ones(len(values), bool)
-        with np.errstate(over="ignore"):
-            if self.low is not None:
-                inside &= (operator.ge if self.low_closed else operator.gt)(values, _fit(self.low, self, column))
-            if self.high is not None:
-                inside &= (operator.le if self.high_closed else operator.lt)(values, _fit(self.high, self, column))
+        sides = (
+            (self.low, np.greater_equal if self.low_closed else np.greater),
+            (self.high, np.less_equal if self.high_closed else np.less),
+        )
+        for bound, compare in sides:
+            if bound is not None:
+                inside &= compare(values, _fit([bound], self, column)[0])
         return np.where(column.missing, self.or_missing, inside[column.values] if column.kind == "category" else inside)
 
     def _text(self) -> str:
@@ -106,15 +106,14 @@ class Among(Condition):
         if self.feature not in table.positions:
             return self._matches_one_hot(table)
         column = table[self.feature]
-        wanted = [_fit(value, self, column) for value in self.values]
+        if column.missing.all():
+            return np.full(len(table), self.or_missing)
+        wanted = _fit(self.values, self, column)
         if column.kind == "category":
             chosen = set(wanted)
-            listed = np.array([*(level in chosen for level in column.levels), False])[column.values]
+            listed = np.array([level in chosen for level in column.levels])[column.values]
         else:
-            listed = np.zeros(len(table), bool)
-            with np.errstate(over="ignore"):
-                for value in wanted:
-                    listed |= column.values == value
+            listed = np.isin(column.values, wanted)
         return np.where(column.missing, self.or_missing, listed != self.negated)
 
     def _matches_one_hot(self, table: Table) -> Array:
@@ -122,7 +121,7 @@ class Among(Condition):
         for value in self.values:
             name = one_hot_column(self.feature, value, table)
             listed |= Among(name, (1,)).matches(table)
-        return listed != self.negated
+        return np.asarray(listed != self.negated)
 
     def _text(self) -> str:
         texts = ", ".join(map(value_text, self.values))
@@ -135,11 +134,10 @@ class Among(Condition):
 
 def one_hot_column(feature: str, level: Value, table: Table) -> str:
     """Level "red" of a feature `colour` that is no column itself is the column `colour_red`, or else `red`."""
-    for name in [*(f"{feature}{separator}{level}" for separator in ONE_HOT_SEPARATORS), str(level)]:
-        if name in table.positions and is_indicator(table[name]):
-            return name
-    table.require([feature], "The rule")
-    raise AssertionError(feature)
+    names = [*(f"{feature}{separator}{level}" for separator in ONE_HOT_SEPARATORS), str(level)]
+    found = next((name for name in names if name in table.positions and is_indicator(table[name])), feature)
+    table.require([found], "The rule")
+    return found
 
 
 def is_indicator(column: Column) -> bool:
@@ -148,17 +146,16 @@ def is_indicator(column: Column) -> bool:
     return column.kind == "number" and bool((((column.values == 0) | (column.values == 1)) & ~column.missing).all())
 
 
-def _fit(value: Value, condition: Condition, column: Column) -> Any:
-    """The value, ready to be compared. One of the wrong type would silently match nothing, so it is refused."""
-    if column.missing.all():
-        return column.values[0] if len(column.values) and column.kind != "category" else 0
-    held = {_family(level) for level in column.levels} if column.kind == "category" else {column.kind}
-    if _family(value) not in held:
+def _fit(values: Sequence[Value], condition: Condition, column: Column) -> Sequence[Any]:
+    """The values in the column's own precision. One of the wrong type would match nothing, so it is refused."""
+    held = set(map(_family, column.levels)) if column.kind == "category" else {column.kind}
+    if strange := set(map(_family, values)) - held:
         raise InputError(
-            f"`{condition}` compares with a {_family(value)} value, but {condition.feature!r} holds "
+            f"`{condition}` compares with a {min(strange)} value, but {condition.feature!r} holds "
             f"{' and '.join(sorted(held))} values. Text goes in double quotes; numbers and dates go without."
         )
-    return np.array(value, DATE) if column.kind == "date" else value
+    with np.errstate(over="ignore"):
+        return list(np.array(values, column.values.dtype)) if column.values.dtype.kind in "fM" else values
 
 
 def _family(value: Value) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
-EXPECTED_MISS_SHARES = (0.0, 0.2, 0.4, 0.55, 0.7, 0.85)
+EXPECTED_MISS_SHARES = (0.0, 0.25, 0.5, 0.7, 0.83, 0.93)
 
 
 def log_wealth(hits: int, n: int, floor: float) -> float:

@@ -15,6 +15,8 @@ from leadline._tables import Array
 
 MAX_MOVES = 40
 LEAST_GAIN = 1e-3
+FINE_COUNT = 2048  # matches that put a 4% error rate within half a point
+ROUGH_COUNT, FAR = 512, 4.0  # fewer do at an excess this high
 
 
 @kernel
@@ -48,9 +50,10 @@ def climb(
             if sizes[feature]:
                 named[n_named], n_named, size = feature, n_named + 1, size + sizes[feature]
                 sketch_scale *= _mass(layout, rule, feature)
+        enough = ROUGH_COUNT if _miss_odds(odds) > FAR * goal.changed_odds else FINE_COUNT
         table = np.zeros((3, len(rule), 2), np.float32)
-        real_scale = tally(real, starts, rule, named[:n_named], features, table[0])
-        tally(changed, starts, rule, named[:n_named], features, table[1])
+        real_scale = tally(real, starts, rule, named[:n_named], features, enough, table[0])
+        tally(changed, starts, rule, named[:n_named], features, enough, table[1])
         play(sketch.weights, layout, rule, bounds, features, factors, odds, table[2])
         counts = total(table, rule, starts[features[0]], starts[features[0] + 1])
         over, settled, mover = excess(counts, size, goal), mover, -1
@@ -78,6 +81,14 @@ def climb(
     for bin_ in range(len(rule)):
         refuted[bin_] = table[0, bin_, 0] + table[1, bin_, 0] > 1 and risk(table, bin_) > 1
     return value(counts, size, Context(goal, real_scale, sketch_scale, 0.0, 0.0)), over
+
+
+@kernel
+def _miss_odds(odds: Array) -> float:
+    misses = 0.0
+    for row_odds in odds:
+        misses += 1 / (1 + row_odds)
+    return misses / (len(odds) - misses)
 
 
 @kernel

@@ -13,8 +13,7 @@ from numba.extending import intrinsic
 from leadline._tables import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-ENOUGH_ROWS = 2048  # matches after which a count stops: they put a 4% error rate within half a point
-LONG_SCAN = 1024  # words after which fewer will do
+LONG_SCAN = 1024  # words after which a quarter of the rows will do
 
 
 def kernel(function: Function) -> Function:
@@ -80,10 +79,13 @@ def _fill_bitsets(codes: Array, starts: Array, up_to: Array) -> None:
 
 
 @kernel
-def tally(evidence: Evidence, starts: Array, rule: Array, named: Array, features: Array, counts: Array) -> float:
+def tally(
+    evidence: Evidence, starts: Array, rule: Array, named: Array, features: Array, enough: int, counts: Array
+) -> float:
     """Sum the amounts in each bin of `features`, among the rows that meet the other features' conditions.
 
-    `named` lists the features that have a condition. Returns the share of the evidence that one row stands for.
+    `named` lists the features that have a condition. The count stops once `enough` rows match. Returns the share
+    of the evidence that one row stands for.
     """
     codes, up_to, amounts = evidence
     n_words = up_to.shape[1]
@@ -96,7 +98,7 @@ def tally(evidence: Evidence, starts: Array, rule: Array, named: Array, features
                     meets[slot, word] ^= up_to[bin_, word]
     matched = 0
     for word in range(n_words):
-        if matched >= ENOUGH_ROWS or (word >= LONG_SCAN and 4 * matched >= ENOUGH_ROWS):
+        if matched >= enough or (word >= LONG_SCAN and 4 * matched >= enough):
             return 1 / (64 * word)
         all_met, one_broken = up_to[-1, word], np.uint64(0)
         for slot in range(len(named)):

@@ -36,5 +36,5 @@ class Library:
         return cls(allowed, np.ascontiguousarray((allowed & ~refuted).T))
 
     def serving(self, own: Array) -> list[int]:
-        numbers: list[int] = self.serves[own].all(axis=0).nonzero()[0].tolist()
+        numbers: list[int] = np.flatnonzero(self.serves[own].all(axis=0)).tolist()
         return numbers

@@ -98,7 +98,8 @@ class Search:
         """The best rule for a row in the bins `own`."""
         found = self._climb(own, start, pressures)
         doubted = np.flatnonzero(found.refuted[own] & self.usable)
-        if not found.promising or not len(doubted):
+        n_named = np.count_nonzero(~np.logical_and.reduceat(start, self.layout.starts[:-1]))
+        if not found.promising or not len(doubted) or n_named >= self.goal.max_conditions:
             return found
         # The rule holds elsewhere but not for rows like this one. Find what decides among those, then let go.
         others = replace(self, usable=self.usable & (np.arange(len(own)) != doubted[0]))

@@ -54,9 +54,9 @@ def fit(
             for bin_ in range(first, last + 1):
                 slope[bin_], curve[bin_] = 0.0, 0.0
             for row in range(len(codes)):
-                bin_, miss = np.uint64(first + codes[row, feature] * (turn >= 0)), 1 / (1 + odds[row])
-                slope[bin_] += hits[row] - 1 + miss
-                curve[bin_] += miss * (1 - miss)
+                place, miss = np.uint64(first + codes[row, feature] * (turn >= 0)), 1 / (1 + odds[row])
+                slope[place] += hits[row] - 1 + miss
+                curve[place] += miss * (1 - miss)
             if turn < 0:
                 step = slope[first] / (curve[first] + 1)
                 for bin_ in range(first, last + 1):

@@ -17,6 +17,7 @@ NOTHING = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 MARGIN = 0.75  # of the allowed errors under change: a rule closer to the limit takes too long to certify
 CHARGE = 1.3  # times the root of the size: a factor of 0.73 for the fourth condition, and of 0.82 for the tenth
+RARITY = 2.0  # rules for a rare prediction run long, so their charge rises by up to this many times
 SECOND_BOUND, OR_MISSING, LISTED_VALUE = 0.3, 0.15, 0.04  # each as a share of a whole condition
 TRUST = 4.0  # expected misses at which the counts weigh as much as the sketch
 LUCK = 0.05  # more conditions find more lucky streaks
@@ -26,13 +27,14 @@ class Goal(NamedTuple):
     real_odds: float  # the most misses allowed for each hit
     changed_odds: float
     max_conditions: int
+    charge: float
     floor: float = 0.005  # added to the coverage, so that among narrow rules the shortest wins
     blend: float = 0.25  # the weight of changed rows in the coverage; they place cuts where real rows are few
 
     @classmethod
-    def of(cls, min_precision: float, max_conditions: int) -> "Goal":
+    def of(cls, min_precision: float, max_conditions: int, base_rate: float) -> "Goal":
         odds = (1 - min_precision) / min_precision
-        return cls(odds, MARGIN * odds, max_conditions)
+        return cls(odds, MARGIN * odds, max_conditions, CHARGE * (1 + RARITY * max(1 - 2 * base_rate, 0)))
 
 
 class Context(NamedTuple):
@@ -62,7 +64,7 @@ def value(counts: Counts, size_here: float, context: Context) -> float:
     wrong = real_misses * context.real_scale + goal.blend * misses * context.sketch_scale
     over = excess(counts, size, goal)
     # Far from the goal the pressure alone deals with errors, and the difference would turn negative.
-    worth = math.log(max(right - wrong, 0.7 * right, 1e-300)) - CHARGE * math.sqrt(size + 1)
+    worth = math.log(max(right - wrong, 0.7 * right, 1e-300)) - goal.charge * math.sqrt(size + 1)
     return worth - context.pressure * math.log(over) if over > 1 else worth
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from leadline._errors import InputError
 from leadline._rules import Among, Condition, Missing, Range
 from leadline._spaces.cuts import Cut, choose_cuts, cut_between
+from leadline._spaces.features import Feature
 from leadline._tables import DATE, Array, Column, Value, tidy
 
 MAX_NAMED_CATEGORIES = 100
@@ -48,20 +49,11 @@ class RangeAxis:
     @classmethod
     def chosen(cls, name: str, column: Column, boundaries: Array) -> "RangeAxis":
         distinct, counts = np.unique(column.values[~column.missing], return_counts=True)
-        whole = column.kind == "number" and bool(
-            (distinct == np.round(distinct)).all() and (np.abs(distinct) < 2**23).all()
-        )
-        places = np.searchsorted(distinct, boundaries)
-        if whole := whole or distinct.dtype.kind in "iu":
-            return cls(
-                name,
-                distinct,
-                tuple(
-                    choose_cuts(distinct if distinct.dtype.kind != "f" else distinct.astype(np.int64), counts, places)
-                ),
-                whole,
-            )
-        return cls(name, distinct, tuple(choose_cuts(distinct, counts, places)), whole)
+        # A gap turns a column of integers into floats. Larger floats are whole whatever they measure.
+        whole_floats = distinct.dtype.kind == "f" and not (distinct % 1).any() and (np.abs(distinct) < 2**23).all()
+        ladder = distinct.astype(np.int64) if whole_floats else distinct
+        cuts = choose_cuts(ladder, counts, np.searchsorted(distinct, boundaries))
+        return cls(name, distinct, tuple(cuts), whole=ladder.dtype.kind in "iu")
 
     @classmethod
     def given(cls, name: str, column: Column, cuts: Sequence[Any]) -> "RangeAxis":
@@ -88,7 +80,9 @@ class RangeAxis:
         if dtype.kind == "f":
             rounded = np.array(values, dtype)
             return np.where(strict, np.nextafter(rounded, dtype.type(np.inf)), rounded)
-        return np.array(values, float if self.fixed and dtype.kind != "M" else dtype) + strict.astype(np.uint8)
+        return np.asarray(
+            np.array(values, float if self.fixed and dtype.kind != "M" else dtype) + strict.astype(np.uint8)
+        )
 
     @cached_property
     def _discrete(self) -> bool:
@@ -101,12 +95,12 @@ class RangeAxis:
 
     def misfits(self, column: Column) -> Array:
         if self._discrete:
-            return ~((column.values[:, None] == self.distinct).any(axis=1) | column.missing)
+            return np.asarray(~((column.values[:, None] == self.distinct).any(axis=1) | column.missing))
         return np.asarray(column.values % 1 > 0) if self.whole else np.zeros(len(column.values), bool)
 
     def condition(self, allowed: Array, void: Array) -> Condition:
         or_missing, bins = bool(allowed[-1]), allowed[:-1].nonzero()[0]
-        if not len(bins) or (len(bins) == self.n_bins - 1 and not or_missing):
+        if len(bins) in (0, self.n_bins - 1):
             return Missing(self.name, negated=not or_missing)
         first, last = bins[0], bins[-1]
         if first == last and void[first] and self.own is not None:
@@ -117,26 +111,27 @@ class RangeAxis:
         high = self.cuts[last] if last < len(self.cuts) else Cut(None)
         if self.whole and low.value is not None and high.value is not None:
             low, high = Cut(low.value + low.strict), Cut(high.value + high.strict - 1, strict=True)
-            if low.value == high.value:
-                return Among(self.name, (low.value,), or_missing=or_missing)
+        if low.value == high.value:
+            return Among(self.name, (low.value,), or_missing=or_missing)
         return Range(self.name, low.value, high.value, not low.strict, high.strict, or_missing)
 
     def around(self, value: Any) -> tuple[Axis, Array]:
         if value is None or self.fixed or not len(self.distinct):
             return self, np.arange(self.n_bins)
-        own = np.array(value, self.distinct.dtype)[()]
+        distinct = self.distinct.astype(
+            np.result_type(self.distinct, value) if isinstance(value, float) else self.distinct.dtype
+        )
+        own = np.array(value, distinct.dtype)[()]
         place = self._thresholds.searchsorted(own, "right")
-        lower, upper = self.distinct[self.distinct < own][-1:], self.distinct[self.distinct > own][:1]
         # A side is cut only where a reference value shares the bin there.
-        below = (
-            [cut_between(*lower, own)] if len(lower) and self._thresholds.searchsorted(*lower, "right") == place else []
-        )
-        above = (
-            [cut_between(own, *upper)] if len(upper) and self._thresholds.searchsorted(*upper, "right") == place else []
-        )
-        cuts = (*self.cuts[:place], *below, *above, *self.cuts[place:])
-        parents = np.insert(np.arange(self.n_bins), place, np.full(len(below + above), place))
-        return replace(self, cuts=cuts, whole=self.whole and value % 1 == 0, own=tidy(value)), parents
+        mates = distinct[self._thresholds.searchsorted(distinct, "right") == place]
+        added = [cut_between(below, own) for below in mates[mates < own][-1:]]
+        added += [cut_between(own, above) for above in mates[mates > own][:1]]
+        parents = np.insert(np.arange(self.n_bins), place, np.full(len(added), place))
+        if len(mates) and not added:
+            return self, parents
+        cuts, whole = (*self.cuts[:place], *added, *self.cuts[place:]), self.whole and value % 1 == 0
+        return replace(self, distinct=distinct, cuts=cuts, whole=whole, own=tidy(value)), parents
 
 
 @dataclass(frozen=True)
@@ -146,17 +141,18 @@ class SetAxis:
     name: str
     levels: tuple[Value, ...]
     ordered: bool
+    closed: bool = False  # no further level can be named
 
     @classmethod
-    def chosen(cls, name: str, column: Column) -> "SetAxis":
-        if column.ordered and 0 < len(column.levels) <= MAX_USER_CUTS:
-            return cls(name, column.levels, ordered=True)
+    def chosen(cls, feature: Feature, column: Column) -> "SetAxis":
+        if feature.levels:
+            return cls(feature.name, feature.levels, ordered=len(feature.columns) == 1, closed=True)
         counts = np.bincount(column.values[~column.missing], minlength=len(column.levels))
         # Identifiers and free text would let a rule list its rows one by one, so they stay among the others.
         least = 2 if (counts > 0).sum() > max(DISCRETE_VALUES, counts.sum() / 2) else 1
         common = [code for code in np.argsort(-counts, kind="stable")[:MAX_NAMED_CATEGORIES] if counts[code] >= least]
-        levels = {column.levels[code] for code in common} - {None}
-        return cls(name, tuple(sorted(levels, key=lambda level: (type(level).__name__, level))), ordered=False)
+        levels = {column.levels[code] for code in common}
+        return cls(feature.name, tuple(sorted(levels, key=lambda level: (type(level).__name__, level))), ordered=False)
 
     @property
     def n_bins(self) -> int:
@@ -187,7 +183,7 @@ class SetAxis:
         return Among(self.name, listed, negated, or_missing) if listed else Missing(self.name, negated)
 
     def around(self, value: Any) -> tuple[Axis, Array]:
-        if value is None or value in self._bins or self.ordered:
+        if value is None or value in self._bins or self.closed:
             return self, np.arange(self.n_bins)
         others = len(self.levels)
         return replace(self, levels=(*self.levels, value)), np.insert(np.arange(self.n_bins), others, others)

@@ -35,7 +35,7 @@ def find_boundaries(space: TableSpace, groups: Array, first: Array, second: Arra
 
     Returns, for each feature, the reference rows that hold the upper of those values.
     """
-    ladders, pairs, features, starts, ends, offset = [], [], [], [], [], 0
+    ladders, walks, offset = [], [], 0
     for number, column in enumerate(space.columns):
         sources = [rows[:, space.feature_positions[number]] for rows in (first, second)]
         chosen = np.flatnonzero(
@@ -44,18 +44,16 @@ def find_boundaries(space: TableSpace, groups: Array, first: Array, second: Arra
         if column.kind != "category" and len(chosen):
             ladders.append(_ladder(column))
             rungs = [offset + column.values[ladders[-1]].searchsorted(column.values[rows[chosen]]) for rows in sources]
-            apart = rungs[0] != rungs[1]
-            pairs.append(chosen[apart]), starts.append(rungs[0][apart]), ends.append(rungs[1][apart])
-            features.append(np.full(apart.sum(), number))
+            walks.append(np.array([chosen, np.full(len(chosen), number), *rungs])[:, rungs[0] != rungs[1]])
             offset += len(ladders[-1])
     if not ladders:
         return [np.zeros(0, np.intp)] * len(space.columns)
-    ladder, pair, feature = np.concatenate(ladders), np.concatenate(pairs), np.concatenate(features)
+    ladder, (pair, feature, start, end) = np.concatenate(ladders), np.concatenate(walks, axis=1)
 
     def moved(open_: Array, rungs: Array) -> Array:
         return np.where(space.column_groups == groups[pair[open_], None], ladder[rungs, None], first[pair[open_]])
 
-    bisection = _bisect(np.concatenate(starts), np.concatenate(ends), moved, pair)
+    bisection = _bisect(start, end, moved, pair)
     upper = ladder[np.maximum(*(yield from bisection))]
     return [upper[feature == number] for number in range(len(space.columns))]
 

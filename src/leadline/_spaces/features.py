@@ -11,9 +11,10 @@ import pandas as pd
 
 from leadline._errors import InputError
 from leadline._rules import ONE_HOT_SEPARATORS, is_indicator, one_hot_column
-from leadline._tables import Array, Column, Table, Value, listing, plain
+from leadline._tables import DATE, Array, Column, Table, Value, from_array, listing, plain
 
 MAX_ORDERED_LEVELS = 200
+NONE_SET = "(none set)"  # the level of a one-hot group that `drop_first` leaves without a column
 
 
 @dataclass(frozen=True)
@@ -63,23 +64,32 @@ class Feature:
 
     name: str
     columns: tuple[str, ...]
+    kind: str = "category"
     levels: tuple[Value, ...] = ()  # of a one-hot group or an ordered category
-    categorical: bool = False
 
     def read(self, table: Table) -> Column:
+        """From the reference rows, or from rows to explain, whose objects may show another kind."""
         if len(self.columns) > 1:
             return self._read_one_hot(table)
-        column = table[self.name].as_categories() if self.categorical else table[self.name]
-        return self._put_in_order(column) if self.levels else column
+        column = table[self.name]
+        if self.kind == "category":
+            return self._put_in_order(column.as_categories()) if self.levels else column.as_categories()
+        if column.kind == self.kind:
+            return column
+        if not column.missing.all():
+            value = max(column.cells(), key=lambda cell: (isinstance(cell, str), cell is not None))
+            raise InputError(f"The row has {value!r} in column {self.name!r}, where the data has {self.kind}s.")
+        return from_array(np.zeros(len(table), DATE if self.kind == "date" else float), column.missing)
 
     def _read_one_hot(self, table: Table) -> Column:
-        """The level None stands for a row with no column set, as `drop_first` leaves them."""
         flags = _flags(table, self.columns)
         if not all(is_indicator(table[name]) for name in self.columns) or (flags.sum(axis=1) > 1).any():
-            raise InputError(f"The one-hot columns {listing(self.columns)} must hold 0 or 1, with at most one 1 a row.")
+            raise InputError(
+                f"The one-hot columns {listing(self.columns)} must hold 0 or 1, with at most one 1 a row. "
+                "If they are no group, list them in `categorical`."
+            )
         codes = np.where(flags.any(axis=1), flags.argmax(axis=1), len(self.levels))
-        levels: Any = (*self.levels, None)
-        return Column("category", codes, np.zeros(len(table), bool), levels)
+        return Column("category", codes, np.zeros(len(table), bool), (*self.levels, NONE_SET))
 
     def _put_in_order(self, column: Column) -> Column:
         places = {level: place for place, level in enumerate(self.levels)}
@@ -93,7 +103,7 @@ def find_features(table: Table, declared: Declared) -> list[Feature]:
     for option in ("categorical", "ordered", "cuts"):
         table.require(getattr(declared, option), f"`{option}`")
     grouped = {name: feature for feature in _one_hot_features(table, declared) for name in feature.columns}
-    features = [grouped.get(name) or _single(name, declared) for name in table.names]
+    features = [grouped.get(name) or _single(name, table[name], declared) for name in table.names]
     return list(dict.fromkeys(features))
 
 
@@ -110,16 +120,18 @@ def find_groups(table: Table, features: Sequence[Feature], declared: Declared) -
     return list(dict.fromkeys(tuple(sorted(group, key=table.positions.__getitem__)) for group in group_of.values()))
 
 
-def _single(name: str, declared: Declared) -> Feature:
+def _single(name: str, column: Column, declared: Declared) -> Feature:
     levels = tuple(map(plain, declared.ordered.get(name, ())))
     if len(set(levels)) < len(levels) or len(levels) > MAX_ORDERED_LEVELS:
         raise InputError(f"The order of {name!r} must list each value once, and at most {MAX_ORDERED_LEVELS} of them.")
-    return Feature(name, (name,), levels, bool(levels) or name in declared.categorical)
+    if not levels and column.ordered and len(column.levels) <= MAX_ORDERED_LEVELS:
+        levels = column.levels
+    return Feature(name, (name,), "category" if levels or name in declared.categorical else column.kind, levels)
 
 
 def _one_hot_features(table: Table, declared: Declared) -> Iterable[Feature]:
     """The declared groups, then indicators that share a prefix and exclude each other, shortest prefix first."""
-    taken = {*declared.ordered, *declared.cuts, *declared.exclude}
+    taken = {*declared.ordered, *declared.cuts, *declared.categorical}
     for name, columns in declared.one_hot.items():
         table.require(columns, "`one_hot`")
         if len(columns) < 2 or not (feature := _one_hot(table, name, columns)):
@@ -147,7 +159,7 @@ def _one_hot(table: Table, name: str, columns: Sequence[str]) -> Feature | None:
         return None
     levels = tuple(re.sub(f"^{re.escape(name)}[{ONE_HOT_SEPARATORS}]", "", column) for column in columns)
     found = [one_hot_column(name, level, table) for level in levels]
-    return Feature(name, tuple(columns), levels) if found == list(columns) else None
+    return Feature(name, tuple(columns), levels=levels) if found == list(columns) else None
 
 
 def _unnamed_one_hot(table: Table, names: Sequence[str]) -> Iterable[list[str]]:

@@ -28,7 +28,7 @@ class Grid:
             if feature.name in space.cuts:
                 axes.append(RangeAxis.given(feature.name, column, space.cuts[feature.name]))
             elif column.kind == "category":
-                axes.append(SetAxis.chosen(feature.name, column))
+                axes.append(SetAxis.chosen(feature, column))
             else:
                 axes.append(RangeAxis.chosen(feature.name, column, column.values[boundaries[number]]))
             codes[:, number] = bins = axes[-1].code(column)
@@ -97,8 +97,8 @@ class RowGrid(Grid):
         return np.where(by_feature == OWN, (self.own - self.starts[:-1]).astype(np.uint8), codes)
 
     def _recode(self, coarse: Array, sources: Array) -> Array:
-        codes = coarse + self._added * (coarse > self._split)
-        for number in self._added.nonzero()[0]:
+        codes: Array = coarse + self._added * (coarse > self._split)
+        for number in self._added.nonzero()[0].tolist():
             rows = (coarse[:, number] == self._split[number]).nonzero()[0]
             codes[rows, number] = self.axes[number].code(self.space.columns[number], sources[rows, number])
         return codes

@@ -68,6 +68,15 @@ class TableSpace:
             demands.append(self._demand(group, asked[group]))
         return demands
 
+    def without_implied(self, rule: Rule) -> Rule:
+        """The rule without the conditions that others on the same linked columns already ensure."""
+        conditions = list(rule.conditions)
+        for condition in reversed(rule.conditions) if len(self.groups) < len(self.features) else ():
+            mates = [c for c in conditions if c is not condition and self._group(c) == self._group(condition)]
+            if mates and (met := self.matches(Rule(tuple(mates)))).any() and self.meets(condition)[met].all():
+                conditions.remove(condition)
+        return Rule(tuple(conditions))
+
     def change(self, rows: Array, demands: Sequence[Demand], rng: np.random.Generator) -> Array:
         """The reference `rows`, each broken condition mended with the values of a random row that meets it."""
         sources = self.table.sources(rows)

@@ -1,7 +1,20 @@
 """Any frame or file as typed columns."""
 
-from leadline._tables.column import DATE, Array, Column, Value, plain, tidy
+from leadline._tables.column import DATE, Array, Column, Value, from_array, plain, tidy
 from leadline._tables.conform import conform
 from leadline._tables.table import OWN, Table, as_table, listing
 
-__all__ = ["DATE", "OWN", "Array", "Column", "Table", "Value", "as_table", "conform", "listing", "plain", "tidy"]
+__all__ = [
+    "DATE",
+    "OWN",
+    "Array",
+    "Column",
+    "Table",
+    "Value",
+    "as_table",
+    "conform",
+    "from_array",
+    "listing",
+    "plain",
+    "tidy",
+]

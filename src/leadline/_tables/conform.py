@@ -1,6 +1,7 @@
 """Rows in whatever form users hold them, brought to the reference table's type without losing a value."""
 
 import datetime as dt
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -31,7 +32,8 @@ def _as_table(rows: Any, reference: Table) -> Table:
     if isinstance(rows, pd.Series):
         rows = rows.to_dict()
     if isinstance(rows, Mapping):
-        rows = [rows]
+        by_column = rows and all(isinstance(cells, list | np.ndarray | pd.Series) for cells in rows.values())
+        rows = pd.DataFrame(rows, dtype=object) if by_column else [rows]
     if isinstance(rows, list | tuple):
         if not rows:
             return Table(reference.take(np.arange(0)), "rows")
@@ -97,7 +99,7 @@ def _cast(reference: Table, position: int, cells: list[Any]) -> Any:
 
 def _same(cell: Any, kept: Any) -> bool:
     if isinstance(kept, float) and isinstance(cell, int | float):
-        return bool(np.isclose(cell, kept, rtol=1e-6, atol=0))  # float32 rounds, as it did the reference
+        return math.isclose(cell, kept, rel_tol=1e-6)  # float32 rounds, as it did the reference
     if isinstance(kept, dt.datetime) and isinstance(cell, str):
         return kept.isoformat(" ").startswith(cell.replace("T", " "))
     return bool(cell == kept)

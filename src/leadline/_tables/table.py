@@ -59,9 +59,9 @@ class Table:
         digest = hashlib.sha256(ascii(self.names).encode())
         for column in map(self.__getitem__, self.names):
             digest.update(ascii(column.levels).encode())
-            digest.update(np.packbits(column.missing))
+            digest.update(np.packbits(column.missing).data)
             present = column.values[~column.missing]
-            digest.update(present.astype(np.int64) if column.kind != "number" else present)
+            digest.update((present if column.kind == "number" else present.astype(np.int64)).data)
         return digest.hexdigest()[:16]
 
     def sources(self, rows: Array) -> Array:
@@ -93,7 +93,7 @@ def listing(items: Iterable[Any], most: int = 12) -> str:
 
 def _backend(native: Any, what: str) -> Backend:
     if isinstance(native, np.ndarray) and native.ndim == 2:
-        check_size(*native.shape, f"The {what}")
+        check_size(len(native), native.shape[1], f"The {what}")
         return NumpyBackend(np.asarray(native))
     if isinstance(native, pd.DataFrame):
         _check_header(len(native), list(map(str, native.columns)), what)
