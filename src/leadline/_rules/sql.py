@@ -1,0 +1,234 @@
+"""Ordered rules as one SQL expression, and the restating of rules over stored columns that every export starts from."""
+
+import datetime as dt
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import TypeAlias
+
+import numpy as np
+
+from leadline._errors import InputError
+from leadline._rules.conditions import Among, Condition, Missing, Range, _family
+from leadline._rules.domain import Domain
+from leadline._rules.rule import Rule
+from leadline._rules.targets import Between, Near, Outputs, Prediction, prediction_text
+from leadline._tables import Value, tidy
+
+Clause: TypeAlias = list[Condition]  # holds if any one of its conditions does
+INFINITY = "9e999"  # both engines read this as infinity, and only DuckDB's NaN sorts above it
+
+
+def to_sql(decisions: Sequence[tuple[Rule, Prediction]], domains: Mapping[str, Domain]) -> str:
+    """A `CASE` for DuckDB and SQLite that gives the prediction of the first rule that matches, or else NULL.
+
+    >>> print(to_sql([(Rule.parse("age < 40"), "young")], {"age": Domain("age", "number")}))
+    CASE
+      WHEN "age" < 40 THEN 'young'
+      ELSE NULL
+    END
+    """
+    _check_names(domains)
+    answers = [answer(prediction) for _, prediction in decisions]
+    if len(set(map(type_name, answers))) > 1:
+        raise InputError("A SQL expression has one type, but the predictions are of several. Make them all text.")
+    whens = [f"{_rule(rule, domains)} THEN {_literal(answer(prediction))}" for rule, prediction in decisions]
+    return "CASE\n" + "".join(f"  WHEN {when}\n" for when in whens or ["1 = 0 THEN NULL"]) + "  ELSE NULL\nEND"
+
+
+def answer(prediction: Prediction) -> Value:
+    return prediction_text(prediction) if isinstance(prediction, Between | Near | Outputs) else prediction
+
+
+def type_name(value: Value) -> str:
+    return "boolean" if isinstance(value, bool) else _family(value)
+
+
+def operands(condition: Condition) -> tuple[Value, ...]:
+    if isinstance(condition, Range):
+        return tuple(bound for bound in (condition.low, condition.high) if bound is not None)
+    return condition.values if isinstance(condition, Among) else ()
+
+
+def bounds(condition: Range) -> list[tuple[str, Value]]:
+    sides = ((">" + "=" * condition.low_closed, condition.low), ("<" + "=" * condition.high_closed, condition.high))
+    return [(sign, bound) for sign, bound in sides if bound is not None]
+
+
+def clauses(condition: Condition, domain: Domain) -> list[Clause]:
+    """What must all hold of the stored columns, in their own types and precision, for the condition to hold."""
+    if domain.columns:
+        return _one_hot(condition, domain)
+    _check_types(condition, domain)
+    if isinstance(condition, Missing):
+        return [[condition]]
+    assert isinstance(condition, Range | Among)
+    if domain.levels and all(isinstance(level, bool) for level in domain.levels):
+        return [_boolean(condition)]
+    if isinstance(condition, Among):
+        values = dict.fromkeys(form for value in condition.values for form in _forms(value, domain))
+        return [[replace(condition, values=tuple(values))]]
+    low, high = condition.low, condition.high
+    low = None if low is None else _forms(low, domain)[0 if condition.low_closed else -1]
+    high = None if high is None else _forms(high, domain)[-1 if condition.high_closed else 0]
+    return [[replace(condition, low=low, high=high)]]
+
+
+def _one_hot(condition: Condition, domain: Domain) -> list[Clause]:
+    columns = dict(zip(domain.levels, domain.columns, strict=True))
+    if not isinstance(condition, Among) or not set(condition.values) <= set(columns):
+        raise InputError(f"`{condition}` cannot be exported: a rule on a one-hot group lists some of its levels.")
+    tests: Clause = [Among(columns[value], (int(not condition.negated),)) for value in dict.fromkeys(condition.values)]
+    return [[test] for test in tests] if condition.negated else [tests]
+
+
+def _check_types(condition: Condition, domain: Domain) -> None:
+    """Engines convert between text, numbers and dates, each in its own way."""
+    held = {"category": set(map(_family, domain.levels)), "date": {"date"}}.get(domain.kind, {"number"})
+    families = held | set(map(_family, operands(condition)))
+    if len(families) > 1 and not isinstance(condition, Missing):
+        raise InputError(f"`{condition}` cannot be exported: it mixes {' and '.join(sorted(families))} values.")
+
+
+def _boolean(condition: Range | Among) -> Clause:
+    """`member > 0` is `member == true`: other systems neither order booleans nor take them for numbers."""
+    matched = replace(condition, feature="x0").matches(np.array([[False], [True]]))
+    if values := tuple(value for value in (False, True) if matched[int(value)]):
+        return [Among(condition.feature, values, or_missing=condition.or_missing)]
+    return [Missing(condition.feature)] if condition.or_missing else []
+
+
+def _forms(value: Value, domain: Domain) -> list[Value]:
+    """How a cell that equals `value` may arrive, least first: a float32 0.1 as 0.1, or widened to 0.10000000149..."""
+    if isinstance(value, str | dt.datetime) or domain.kind == "category":
+        return [value]
+    bits = getattr(domain, "float_bits", 64)
+    if bits == 64:
+        return [tidy(value + 0)]  # true is 1
+    with np.errstate(over="ignore"):
+        narrow = np.dtype(f"float{bits}").type(value)
+    return [tidy(form) for form in sorted({float(narrow), float(str(narrow))})]
+
+
+def _check_names(domains: Mapping[str, Domain]) -> None:
+    seen: dict[bytes, str] = {}
+    for name in (name for feature, domain in domains.items() for name in domain.columns or [feature]):
+        other = seen.setdefault(name.encode(errors="surrogatepass").lower(), name)  # the engines fold ASCII only
+        if other != name:
+            raise InputError(f"SQL cannot tell the columns {other!r} and {name!r} apart. Rename one.")
+
+
+def _rule(rule: Rule, domains: Mapping[str, Domain]) -> str:
+    tests = [
+        _any([_condition(option, domains[condition.feature]) for option in clause])
+        for condition in rule.conditions
+        for clause in clauses(condition, domains[condition.feature])
+    ]
+    return " AND ".join(tests) or "1 = 1"
+
+
+def _any(tests: Sequence[str]) -> str:
+    return f"({' OR '.join(tests)})" if len(tests) > 1 else tests[0] if tests else "1 = 0"
+
+
+def _condition(condition: Condition, domain: Domain) -> str:
+    if domain.kind == "duration":
+        raise InputError(
+            f"`{condition}` cannot be written in SQL: {condition.feature!r} is a duration, which each database "
+            "stores in its own way. Make it a number of seconds first."
+        )
+    if not condition.feature:
+        raise InputError("SQL cannot refer to a column whose name is empty. Rename it.")
+    column = _quote(condition.feature, '"')
+    missing = _any([f"{column} IS NULL", *_is_nan(column, condition, domain)])
+    if isinstance(condition, Missing):
+        return f"NOT {missing}" if condition.negated else missing
+    assert isinstance(condition, Range | Among)
+    return _any([_comparison(column, condition, domain), *[missing] * condition.or_missing])
+
+
+def _is_nan(column: str, condition: Condition, domain: Domain) -> list[str]:
+    if domain.kind == "number":
+        return [f"{column} > {INFINITY}"]
+    types = set(map(type_name, (*domain.levels, *operands(condition))))
+    if domain.kind == "date" or (types and "number" not in types):
+        return []
+    return [f"typeof({column}) IN ('FLOAT', 'DOUBLE') AND CAST({column} AS TEXT) LIKE '%nan'"]  # binds to any type
+
+
+def _comparison(column: str, condition: Range | Among, domain: Domain) -> str:
+    values = operands(condition)
+    types = set(map(type_name, values))
+    if types == {"date"}:
+        return _dates(f"replace(CAST({column} AS TEXT), 'T', ' ')", condition)
+    if domain.kind == "category" and not domain.columns and "number" in types and not any(map(_is_huge, values)):
+        column = f"CAST({column} AS DOUBLE)"  # pandas writes numeric categories to SQLite as text
+    if isinstance(condition, Range):
+        tests = [f"{column} {sign} {_operand(bound)}" for sign, bound in bounds(condition)]
+        admits_nan = condition.high is None
+    else:
+        tests, admits_nan = [_membership(column, condition)], condition.negated
+    if admits_nan and types <= {"number"}:
+        tests.append(f"{column} <= {INFINITY}")
+    return " AND ".join(tests)
+
+
+def _is_huge(value: Value) -> bool:
+    return isinstance(value, int) and abs(value) >= 2**53
+
+
+def _membership(column: str, condition: Among) -> str:
+    listed = ", ".join(map(_operand, condition.values))
+    if len(condition.values) == 1:
+        return f"{column} {'<>' if condition.negated else '='} {listed}"
+    return f"{column} {'NOT ' * condition.negated}IN ({listed})"
+
+
+def _dates(text: str, condition: Range | Among) -> str:
+    """Compares text, which is all that SQLite has, and which stops DuckDB from cutting a time down to a DATE."""
+    if isinstance(condition, Among):
+        listed = _any([_dates(text, Range(condition.feature, value, value)) for value in condition.values])
+        return f"NOT ({listed})" if condition.negated else listed
+    return " AND ".join(f"{text} {_date_bound(sign, bound)}" for sign, bound in bounds(condition))
+
+
+def _date_bound(sign: str, bound: Value) -> str:
+    """Only `>=` and `<` against the shortest spelling treat 2021-03-01 and 2021-03-01 00:00:00.000 alike."""
+    assert isinstance(bound, dt.datetime)
+    if sign in (">=", "<"):
+        return f"{sign} {_literal(bound)}"
+    after = "'9999-12-31 24'" if bound == dt.datetime.max else _literal(bound + dt.timedelta(microseconds=1))
+    return f"{'>=' if sign == '>' else '<'} {after}"
+
+
+def _operand(value: Value) -> str:
+    """DuckDB reads 0.1 as a DECIMAL, which it converts to the column's type exactly only when it has few digits."""
+    text = _literal(value)
+    return text.removesuffix("e0") if re.fullmatch(r"-?[\d.]{1,8}e0", text) else text
+
+
+def _literal(value: Value) -> str:
+    if isinstance(value, dt.datetime):
+        value = value.isoformat(" ", "microseconds").rstrip("0").removesuffix(".").removesuffix(" 00:00:00")
+    if isinstance(value, str):
+        return _quote(value, "'")
+    return _double(float(value)) if isinstance(value, float) else str(value).upper()
+
+
+def _double(number: float) -> str:
+    if math.isinf(number):
+        return "-" * (number < 0) + INFINITY
+    text = repr(number)
+    if abs(Fraction(text) - Fraction(number)) > 0.49 * math.ulp(
+        number
+    ):  # SQLite rounds twice, so it misreads near ties
+        text = f"{number:.17e}"
+    return text if "e" in text else text + "e0"
+
+
+def _quote(text: str, mark: str) -> str:
+    if found := re.search(r"[\x00\ud800-\udfff]", text):
+        raise InputError(f"SQL text cannot hold the character {found[0]!r}, which is in {text!r}. Replace it first.")
+    return mark + text.replace(mark, mark * 2) + mark
