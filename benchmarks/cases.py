@@ -39,6 +39,7 @@ class Split:
     raw_train: pd.DataFrame
     raw_test: pd.DataFrame
     labels: np.ndarray
+    test_labels: np.ndarray
     categories: dict[str, pd.Index]
     fill: dict[str, Any]
 
@@ -62,10 +63,10 @@ def load(table: str) -> Split:
     nominal = [name for name in frame if not pd.api.types.is_numeric_dtype(frame[name])]
     nominal += [name for name in frame if name not in nominal and set(frame[name].unique()) == {0, 1}]
     categories = {name: pd.Index(sorted(frame[name].dropna().unique())) for name in nominal}
-    train, test, train_labels, _ = train_test_split(frame, labels, test_size=0.3, random_state=0)
+    train, test, train_labels, test_labels = train_test_split(frame, labels, test_size=0.3, random_state=0)
     gaps = frame.columns[frame.isna().any()]
     fill = {name: train[name].mode()[0] if name in categories else train[name].median() for name in gaps}
-    return Split(train, test, train_labels, categories, fill)
+    return Split(train, test, train_labels, test_labels, categories, fill)
 
 
 @dataclass

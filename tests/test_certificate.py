@@ -84,6 +84,6 @@ def test_precision_is_that_of_the_promised_change():
     for text in ("echo >= 6", "x >= 10 and noise != 0", "x in {3, 11, 19} and echo < 8"):
         anchor = explainer.certify(text, prediction=True)
         truth = true_precision(anchor.rule, data, model, True)
-        assert anchor.precision == pytest.approx(truth, abs=0.04)
+        assert anchor.precision == pytest.approx(truth, abs=2 / anchor.n_samples**0.5)
         assert anchor.certified == (truth > 0.95)
     assert explainer.certify("echo >= 6").observed_precision == 1

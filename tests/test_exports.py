@@ -5,7 +5,6 @@ import random
 import sqlite3
 import xml.etree.ElementTree as ET
 from contextlib import closing
-from dataclasses import dataclass
 
 import duckdb
 import numpy as np
@@ -20,12 +19,6 @@ from leadline._rules.dmn import to_dmn
 from leadline._rules.domain import Domain
 from leadline._rules.sql import to_sql
 from leadline._tables import as_table
-
-
-@dataclass(frozen=True)
-class Float32(Domain):
-    float_bits: int = 32
-
 
 DAY = dt.datetime(2021, 3, 1)
 TIMES = [DAY + dt.timedelta(seconds=seconds) for seconds in (-1e-6, 0, 1e-6, 0.5, 45_000, 86_400)]
@@ -61,7 +54,7 @@ VALUES = {
 DOMAINS = {
     "amt<500": Domain("amt<500", "number"),
     "count": Domain("count", "number"),
-    "single": Float32("single", "number"),
+    "single": Domain("single", "number", float_bits=32),
     "a and b": Domain("a and b", "category"),
     "member": Domain("member", "category", levels=(False, True)),
     "grade": Domain("grade", "category", levels=(1, 2, 10)),
@@ -229,7 +222,7 @@ def test_float32_cells_may_be_widened_or_short(run):
     for text in ("x <= 0.1", "x > 0.1", "x >= 0.7", "x < 0.7", "x == 0.1", "x != 0.7"):
         decisions = [(Rule.parse(text), 1)]
         for frame in (narrow.astype(float), narrow.astype(str).astype(float)):
-            assert run(decisions, {"x": Float32("x", "number")}, frame) == first_match(decisions, narrow)
+            assert run(decisions, {"x": Domain("x", "number", float_bits=32)}, frame) == first_match(decisions, narrow)
 
 
 @pytest.mark.parametrize("sign", ["<", "<=", "==", "!=", ">=", ">"])
@@ -286,7 +279,7 @@ def test_dmn_escapes_what_xml_or_feel_cannot_hold():
         (to_dmn, 'x == "1"', [Domain("x", "number")], "mixes number and text"),
         (to_sql, 'colour == "pink"', [DOMAINS["colour"]], "one-hot"),
         (to_dmn, "colour is missing", [DOMAINS["colour"]], "one-hot"),
-        (to_dmn, "x < 1e39", [Float32("x", "number")], "no number for inf"),
+        (to_dmn, "x < 1e39", [Domain("x", "number", float_bits=32)], "no number for inf"),
     ],
 )
 def test_what_cannot_be_written_faithfully_is_refused(export, text, domains, cause):

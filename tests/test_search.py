@@ -236,3 +236,18 @@ class TestBudgets:
         model = Recorded(lambda rows: rows[:, 0])
         assert explain(model, self.data, self.data[0], budget=ll.Budget(batch_size=300)).certified
         assert max(map(len, model.batches)) == 300
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_very_rare_reason_stands_alone(seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame({"x": rng.integers(100, size=20_000), "code": rng.integers(1000, size=20_000).astype(str)})
+    data = data.assign(vip=np.arange(20_000) < 20, a=rng.integers(100, size=20_000))
+    explainer = ll.Explainer(
+        lambda rows: (rows["x"] >= 50) | (rows["code"] == "7") | rows["vip"] | (rows["a"] > 999), data, seed=seed
+    )
+    for x in (5, 30, 48, 49):
+        row = {"x": x, "code": "1", "vip": False, "a": 3}
+        assert str(explainer.explain(row | {"code": "7"}).rule) == 'code == "7"'
+        assert str(explainer.explain(row | {"vip": True}).rule) == "vip == true"
+        assert features(explainer.explain(row | {"a": 5000})) == {"a"}

@@ -206,3 +206,51 @@ def test_neither_the_model_nor_later_edits_reach_the_other_side():
     assert (data["x"].tolist(), row["x"].tolist()) == (list(range(100)), [70])
     data.iloc[:, 0] = 0
     assert explainer.explain({"x": 3}).coverage == 0.5
+
+
+def test_gaps_that_a_model_tells_apart_are_not_remembered_as_one():
+    data = pl.DataFrame({"a": [np.nan] * 150 + [None] * 850, "w": [0] * 500 + [1] * 500})
+
+    def model(rows):
+        return rows["a"].is_null() & (rows["w"] == 1)
+
+    anchor = ll.Explainer(model, data).explain_many(data)[999]
+    assert anchor == ll.Explainer(model, data).explain(data[999])
+    assert not anchor.certified
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_one_hot_row_with_nothing_set(sparse):
+    data = pd.get_dummies(product(a=range(50), c=list("rgb")), sparse=sparse)
+    row = {"a": 20, "c_r": False, "c_g": False, "c_b": False}
+    anchor = ll.Explainer(lambda rows: np.asarray(rows["c_r"]) | np.asarray(rows["c_g"]), data).explain(row)
+    assert anchor.certified
+    assert anchor.rule.matches(pd.DataFrame([row])).all()
+
+
+def test_names_on_a_row_are_obeyed():
+    data = product(a=range(50), z=range(50))
+    row = next(data[["z", "a"]][-50:].itertuples(index=False))
+    assert ll.Explainer(lambda rows: rows["a"] >= 40, data).explain(row).prediction is True
+    with pytest.raises(ll.InputError, match="'x0'"):
+        ll.Explainer(lambda rows: rows[:, 0] >= 40, data.to_numpy()).explain({"x1": 1, "xo": 45})
+
+
+@pytest.mark.parametrize(
+    ("cells", "model", "expected"),
+    [
+        (pd.Series([1, 2, "?"] * 20), lambda column: column == "?", 'a != "?"'),
+        (pd.period_range("2020-01", periods=60, freq="M"), lambda column: column.dt.year > 2021, "a < 2022-01-01"),
+        (np.arange(60, dtype="float16") * 0.7119 + 0.3, lambda column: column > 20, "a < 20"),
+    ],
+)
+def test_unusual_columns(cells, model, expected):
+    data = pd.DataFrame({"a": cells})
+    anchor = ll.Explainer(lambda rows: model(rows["a"]), data).explain(data.iloc[1].to_dict())
+    assert str(anchor.rule) == expected
+    assert anchor.rule.matches(data[:2]).all()
+
+
+def test_unsupported_type_is_named():
+    with pytest.raises(ll.InputError, match="'a' has the type Int128"):
+        ll.Explainer(len, pl.DataFrame({"a": pl.Series([1], dtype=pl.Int128)}))

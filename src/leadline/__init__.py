@@ -7,10 +7,10 @@ from leadline._errors import InputError, LeadlineError, ModelError
 from leadline._version import __version__
 
 if TYPE_CHECKING:
-    from leadline._explain import Budget, Explainer
+    from leadline._explain import Budget, Explainer, summarize_predictions
     from leadline._loading import load_model
     from leadline._models import with_cutoff
-    from leadline._results import Anchor, Anchors, Status, load_result
+    from leadline._results import Anchor, Anchors, Status, Summary, load_result
     from leadline._rules import Between, Near, Rule
 
 __all__ = [
@@ -25,18 +25,20 @@ __all__ = [
     "Near",
     "Rule",
     "Status",
+    "Summary",
     "__version__",
     "load_model",
     "load_result",
+    "summarize_predictions",
     "with_cutoff",
 ]
 
 # Imported on first use, so that `leadline --help` and programs that only read rules start at once.
 _PACKAGES = {
-    "_explain": ("Budget", "Explainer"),
+    "_explain": ("Budget", "Explainer", "summarize_predictions"),
     "_loading": ("load_model",),
     "_models": ("with_cutoff",),
-    "_results": ("Anchor", "Anchors", "Status", "load_result"),
+    "_results": ("Anchor", "Anchors", "Status", "Summary", "load_result"),
     "_rules": ("Between", "Near", "Rule"),
 }
 

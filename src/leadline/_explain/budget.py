@@ -10,7 +10,7 @@ from leadline._errors import InputError
 class Budget:
     """Limits that apply after set-up. Where one runs out, the best rule so far comes back, not certified.
 
-    `model_rows` is for each anchor. `seconds` is for each call, `explain_many` included; it is the one limit
+    `model_rows` is for each anchor or summary. `seconds` is for each call, `explain_many` included; it is the one limit
     that makes results depend on the machine. `batch_size` is the most rows in one model call, set-up included.
 
     >>> Budget(model_rows=2000, seconds=1).batch_size
@@ -29,6 +29,7 @@ class Budget:
             raise InputError(f"seconds must be a positive number, not {self.seconds!r}.")
 
 
-def check_whole(name: str, number: object, *, least: int) -> None:
+def check_whole(name: str, number: object, *, least: int) -> int:
     if not isinstance(number, numbers.Integral) or int(number) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {number!r}.")
+    return int(number)

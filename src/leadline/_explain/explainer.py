@@ -1,15 +1,12 @@
 """The explainer for tables."""
 
-import dataclasses
-import hashlib
 import logging
-import math
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -17,20 +14,21 @@ from leadline._errors import InputError
 from leadline._explain.budget import Budget
 from leadline._explain.findings import SHORT_RULE, Findings, best_of, wants_alternatives
 from leadline._explain.hunt import Hunt, Located
+from leadline._explain.options import Options, check_n_rules
 from leadline._explain.sampler import OutOfTimeError
-from leadline._explain.setting import Options, Setting
+from leadline._explain.setting import Setting
+from leadline._explain.summaries.assembly import Assembly
+from leadline._explain.summaries.summarizing import retest, summarize
 from leadline._explain.survey import Survey
-from leadline._explain.trial import OutOfRowsError, Trial
+from leadline._explain.trial import PATIENT, Account, OutOfRowsError, Trial
 from leadline._models import Caller, as_predictor
 from leadline._report import Progress
-from leadline._results import THIN_SUPPORT, Anchor, Anchors, Audit, Row, Status
-from leadline._rules import Rule
-from leadline._search import Plan, Task, run_together
-from leadline._spaces import Declared, TableSpace, find_ties
-from leadline._tables import OWN, Table, conform, plain
-from leadline._version import __version__
+from leadline._results import THIN_SUPPORT, Anchor, Anchors, Row, Status, Summary
+from leadline._rules import Prediction, Rule
+from leadline._search import Task, run_together
+from leadline._spaces import Declared, TableSpace
+from leadline._tables import Array, Table, conform, plain
 
-PATIENT = Plan(first=50, most=5000, hope=3.5)  # the user's own rule has no next candidate to move on to
 MINED_AT_SET_UP = 4  # predictions; further ones are mined when a row first needs them
 CELLS_UNDER_WAY = 8192  # rows being explained at once, times their columns
 
@@ -81,10 +79,10 @@ class Explainer:
             # A copy, so that later edits of the user's table cannot part it from the answers kept for it.
             space = TableSpace(Table(table.copy()), declared)
             self._setting = setting = Setting(caller, space, options)
-            self._findings = Findings(setting, _audit(setting, declared))
+            self._findings = Findings(setting)
             self._survey = lru_cache(maxsize=8)(lambda predictions: Survey(setting, predictions))
             for prediction in setting.reading.defaults[:MINED_AT_SET_UP]:
-                self._survey(setting.reading.defaults).shelf(prediction)
+                self._survey_for(prediction).shelf(prediction)
 
     @property
     def tied(self) -> tuple[tuple[str, str], ...]:
@@ -121,25 +119,70 @@ class Explainer:
         labels = tuple(map(plain, rows.index)) if hasattr(rows, "iloc") and rows.ndim == 2 else tuple(range(len(table)))
         return Anchors(tuple(found.get(position, skipped) for position in range(len(table))), labels)
 
-    def certify(self, rule: Rule | str, *, prediction: Any = None) -> Anchor:
-        """Test a given rule. `prediction` defaults to the commonest one on the reference rows that it matches.
+    def summarize(
+        self,
+        *,
+        max_rules: int = 10,
+        prediction: Any = None,
+        method: str = "coverage",
+        sensitive: Any = None,
+        labels: Any = None,
+    ) -> Summary:
+        """A few certified rules that together cover as many reference rows as they can.
 
-        The confidence covers this one rule: trying many until one passes spends more.
+        `prediction` keeps to one class or band. `sensitive` names columns, or brings ones that the model does not
+        get, whose groups are compared. With true `labels`, each rule's accuracy is given. The methods "submodular"
+        and "submodular-values" cover features and conditions instead of rows, and are there for comparison.
         """
-        setting, rule = self._setting, rule if isinstance(rule, Rule) else Rule.parse(rule)
-        matched = setting.space.matches(rule)
+        setting = self._setting
+        target = setting.reading.resolve(prediction, "prediction")
+        assembly = Assembly(setting, target, sensitive, labels)
+
+        def explain(rows: Array) -> list[Anchor]:
+            found = dict(self._explain(Table(setting.space.table.take(rows)), target))
+            return [found[position] for position in range(len(rows))]
+
+        with Progress("Summarizing", shown=self._progress):
+            return summarize(self._survey_for(target), assembly, check_n_rules(max_rules), method, explain)
+
+    @overload
+    def certify(self, rule: Rule | str, *, prediction: Any = None) -> Anchor: ...
+    @overload
+    def certify(self, rule: Summary, *, sensitive: Any = None, labels: Any = None) -> Summary: ...
+    def certify(
+        self, rule: Rule | str | Summary, *, prediction: Any = None, sensitive: Any = None, labels: Any = None
+    ) -> Anchor | Summary:
+        """Test a given rule, or every rule of a summary, perhaps one made for another model or period.
+
+        `prediction` defaults to the commonest one on the reference rows that the rule matches. The confidence
+        covers this one call: trying many rules until one passes spends more.
+        """
+        with Progress("Testing", shown=self._progress):
+            if not isinstance(rule, Summary):
+                return self._certify(rule if isinstance(rule, Rule) else Rule.parse(rule), prediction)
+            target = self._setting.reading.resolve(rule.prediction, "The summary's prediction")
+            assembly = Assembly(self._setting, target, sensitive, labels)
+            return retest(self._survey_for(target), assembly, rule)
+
+    def _certify(self, rule: Rule, prediction: Any) -> Anchor:
+        setting, matched = self._setting, self._setting.space.matches(rule)
         concluded = setting.reading.resolve(prediction, "prediction")
         if concluded is None:
             if not matched.any():
                 raise InputError("No reference row matches the rule, so say which `prediction` it should give.")
-            concluded = Counter(setting.reading.predictions(setting.sampler.reference[matched])).most_common(1)[0][0]
-        if any(demand.donors[0] == OWN for demand in setting.space.demands(rule)):
+            concluded = Counter(setting.reading.predictions(setting.answers[matched])).most_common(1)[0][0]
+        if setting.space.lacks_donors(rule):
             return self._findings.untested(rule, concluded, Status.UNTESTABLE)
-        trial, deadline = Trial(setting, concluded), self._deadline()
+        trial = Trial(setting, concluded, Account("certify"))
         testing = trial.test(setting.count(rule, concluded), PATIENT, with_steps=True)
-        with Progress("Testing", shown=self._progress):
-            ((_, anchor),) = run_together([self._conclude(trial, testing)], setting.sampler.server(None, deadline))
-        return replace(anchor, model_rows=trial.spent)
+        ((_, anchor),) = run_together(
+            [self._conclude(trial, testing)], setting.sampler.server(None, setting.deadline())
+        )
+        return replace(anchor, model_rows=trial.account.spent)
+
+    def _survey_for(self, target: Prediction | None) -> Survey:
+        defaults = self._setting.reading.defaults
+        return self._survey(defaults if target is None or target in defaults else (target,))
 
     def _explain(self, table: Table, target: Any) -> Iterator[tuple[int, Anchor]]:
         setting, reading = self._setting, self._setting.reading
@@ -147,9 +190,9 @@ class Explainer:
         if not len(table):
             return
         columns = [feature.read(table) for feature in setting.space.features]
-        survey = self._survey(reading.defaults if wanted is None or wanted in reading.defaults else (wanted,))
+        survey = self._survey_for(wanted)
         located = Located(columns, *survey.grid.locate(columns))
-        deadline, answers = self._deadline(), setting.sampler.ask_table(table)
+        deadline, answers = setting.deadline(), setting.sampler.ask_table(table)
         predictions = reading.predictions(answers) if wanted is None else [wanted] * len(table)
         on_target = np.ones(len(table), bool) if wanted is None else reading.hits(answers, wanted)
 
@@ -157,12 +200,12 @@ class Explainer:
             if not on_target[row] or time.monotonic() > deadline:
                 status = Status.OUT_OF_TIME if on_target[row] else Status.OFF_TARGET
                 return Anchor(Rule(), predictions[row], status, self._findings.audit, model_rows=1)
-            hunt = Hunt(survey, Trial(setting, predictions[row], table, row), located)
+            hunt = Hunt(survey, Trial(setting, predictions[row], Account("anchor", spent=1), table, row), located)
             found = yield from self._conclude(hunt.trial, hunt.run(), hunt)
             rules = [found.rule, *(short.rule for short in found.alternatives)]
             names = [condition.feature for rule in rules for condition in rule.conditions]
             values = Row((name, columns[setting.space.feature_numbers[name]].cell(row)) for name in names)
-            return replace(found, values=values, model_rows=hunt.trial.spent)
+            return replace(found, values=values, model_rows=hunt.trial.account.spent)
 
         # With a slow model few rows are under way, so that finished ones come steadily.
         width = max(int(min(CELLS_UNDER_WAY / len(table.names), setting.sampler.caller.rows_per_second / 200)), 8)
@@ -172,39 +215,11 @@ class Explainer:
         try:
             verdict = (yield from testing) or replace(best_of(trial.verdicts), status=Status.NO_RULE, anchor=None)
         except (OutOfRowsError, OutOfTimeError) as error:
-            status = Status.OUT_OF_ROWS if isinstance(error, OutOfRowsError) else Status.OUT_OF_TIME
             if not trial.verdicts:
-                return self._findings.untested(hunt.guess if hunt else Rule(), trial.prediction, status)
-            return self._findings.anchor(replace(best_of(trial.verdicts), status=status), trial.prediction)
+                return self._findings.untested(hunt.guess if hunt else Rule(), trial.prediction, error.status)
+            return self._findings.anchor(replace(best_of(trial.verdicts), status=error.status), trial.prediction)
         short = hunt.short_rule(SHORT_RULE, THIN_SUPPORT) if hunt and wants_alternatives(verdict) else None
         try:
             return (yield from self._findings.complete(trial, verdict, short))
         except OutOfTimeError:
             return self._findings.anchor(verdict, trial.prediction)
-
-    def _deadline(self) -> float:
-        return time.monotonic() + (self._setting.options.budget.seconds or math.inf)
-
-
-def _audit(setting: Setting, declared: Declared) -> Audit:
-    options, space, answers = setting.options, setting.space, setting.sampler.reference
-    chosen = {
-        "max_conditions": options.max_conditions,
-        **dataclasses.asdict(options.budget),
-        **dataclasses.asdict(declared),
-    }
-    answer_bytes = ascii(answers.tolist()).encode() if answers.dtype == object else answers.tobytes()
-    return Audit(
-        decision=setting.reading.decision,
-        n_rows=len(space.table),
-        min_precision=float(options.min_precision),
-        confidence=float(options.confidence),
-        seed=int(options.seed),
-        options=Row((name, repr(value)) for name, value in chosen.items() if value),
-        excluded=tuple(declared.exclude),
-        linked=tuple(group for group in space.groups if len(group) > 1),
-        tied=find_ties(space, setting.shuffled_rows),
-        data_fingerprint=space.table.fingerprint(),
-        answers_fingerprint=hashlib.sha256(answer_bytes).hexdigest()[:16],
-        version=__version__,
-    )

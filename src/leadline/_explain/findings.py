@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from leadline._explain.setting import Counted, Setting
+from leadline._explain.reference import Counted, Reference
 from leadline._explain.trial import Trial, Verdict
-from leadline._results import THIN_SUPPORT, Anchor, Audit, Row, ShortRule, Status, Step
+from leadline._results import THIN_SUPPORT, Anchor, Row, ShortRule, Status, Step
 from leadline._rules import Prediction, Rule
 from leadline._search import Task, lower_bound
 from leadline._tables import OWN, Array
@@ -27,16 +27,15 @@ def best_of(verdicts: Sequence[Verdict]) -> Verdict:
 
 
 class Findings:
-    def __init__(self, setting: Setting, audit: Audit) -> None:
-        self.setting, self.audit = setting, audit
-        table = setting.space.table
+    def __init__(self, reference: Reference) -> None:
+        self.reference, self.audit, table = reference, reference.audit, reference.space.table
         self._columns = [table[name] for name in table.names]
         self._record = lru_cache(maxsize=4096)(lambda row: self._read([row] * len(table.names)))
 
     def complete(self, trial: Trial, verdict: Verdict, short: Rule | None = None) -> Task[Anchor]:
         """Measure what each condition adds, and the short rule, in one model call."""
         rule = verdict.counted.rule
-        alternative = self.setting.count(short, trial.prediction) if short else None
+        alternative = self.reference.count(short, trial.prediction) if short else None
         rules = [
             Rule(rule.conditions[:-1] if verdict.growing is None else ()),
             *([alternative.rule] if alternative else []),
@@ -53,7 +52,7 @@ class Findings:
         return anchor
 
     def untested(self, rule: Rule, prediction: Prediction, status: Status) -> Anchor:
-        return self.anchor(Verdict(self.setting.count(rule, prediction), status), prediction)
+        return self.anchor(Verdict(self.reference.count(rule, prediction), status), prediction)
 
     def anchor(self, verdict: Verdict, prediction: Prediction) -> Anchor:
         counted, n_rows = verdict.counted, self.audit.n_rows
@@ -61,7 +60,7 @@ class Findings:
         unknown: list[float | None] = [None] * (len(counted.growth) - 2)
         precisions = [*(verdict.growing or unknown), precision]
         steps = zip(counted.rule.conditions, precisions, counted.growth[1:], strict=False)
-        hit_bits = self.setting.hit_bits(prediction)
+        hit_bits = self.reference.hit_bits(prediction)
         return Anchor(
             rule=counted.rule,
             prediction=prediction,
@@ -99,9 +98,9 @@ class Findings:
         if not verdict.samples:
             return ()
         sample = verdict.samples[0]
-        misses = sample.sources[~self.setting.reading.hits(sample.answers, prediction)][:N_EXAMPLES]
+        misses = sample.sources[~self.reference.reading.hits(sample.answers, prediction)][:N_EXAMPLES]
         return tuple(self._read(sources) for sources in misses.tolist() if OWN not in sources)
 
     def _read(self, sources: Sequence[int]) -> Row:
         cells = (column.cell(source) for column, source in zip(self._columns, sources, strict=True))
-        return Row(zip(self.setting.space.table.names, cells, strict=True))
+        return Row(zip(self.reference.space.table.names, cells, strict=True))

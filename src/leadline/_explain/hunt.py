@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from leadline._explain.sampler import Request, Sample
+from leadline._explain.sampler import OutOfTimeError, Request, Sample
 from leadline._explain.survey import Shelf, Survey
-from leadline._explain.trial import Trial, Verdict
+from leadline._explain.trial import OutOfRowsError, Trial, Verdict
+from leadline._results import THIN_SUPPORT
 from leadline._rules import Rule
 from leadline._search import ONWARD, TIGHT_FIRST, Library, Search, Task
 from leadline._spaces import Grid, RowGrid, find_movers
@@ -17,9 +19,12 @@ from leadline._tables import OWN, Array, Column
 
 SHELF_DEPTH, NARROWER_SEARCHES = 3, 6
 HOPELESS = 10  # an excess at which the row's reason may well be a feature not yet seen to matter
+DECISIVE = 0.9  # of a probe's votes
+NARROW, N_DROP_SAMPLES = 0.01, 100
 N_EXPLORED, KEPT_SHARE, PINNED_SHARE = 640, 0.4, 0.6
 LONG_RULES = (8, 10, math.inf)  # a rule longer than this after each look around the row earns another look
-MAX_LEARNED, N_PROBES = 2048, 24
+MAX_LEARNED, LEARNED_MARGIN = 2048, 0.8  # a sketch bent to few samples promises too much
+N_PROBES, SHORT_PRESSURE = 24, 6.0
 
 
 class Located(NamedTuple):
@@ -51,12 +56,18 @@ class Hunt:
             if allowed is None:
                 return None
             yield from self._test(allowed)
-        return self.trial.verdicts[-1]
+        verdict = self.trial.verdicts[-1]
+        with suppress(OutOfRowsError, OutOfTimeError):  # it is certified already
+            while shorter := (yield from self._drop_one(allowed, verdict)):
+                allowed, verdict = shorter
+        return verdict
 
     def short_rule(self, n_conditions: int, least_rows: int) -> Rule:
         search = replace(self.shelf.search, usable=self.survey.usable & ~self.foreign)
-        allowed = search.short(self.located.bins[self.row], n_conditions, least_rows / len(self.setting.space.table))
-        return self.survey.grid.rule(allowed, search.effects(allowed))
+        allowed = search.short(
+            self.located.bins[self.row], n_conditions, least_rows / len(self.setting.space.table), SHORT_PRESSURE
+        ).allowed
+        return self.survey.grid.readable(allowed, search.effects(allowed))
 
     def _try_shared(self) -> Task[Array | None]:
         """Test the best candidate that serves the row and, while that fails, the best that was mined within it."""
@@ -86,14 +97,11 @@ class Hunt:
 
     def _try_own(self) -> Task[Array]:
         """Test the best rule on the shared evidence and, if that fails, the best after a look around the row."""
-        if self.foreign.any():
+        if self.foreign.any() or (self.grid.unnamed(self.own) & self.search.usable).any():
             self._refine()
-        start, usable = self.search.bounds, self.search.usable
-        candidate = self.search.around(self.own, start)
-        if candidate.excess > HOPELESS and (self.setting.space.nameable & ~usable).any():
-            movers = yield from self._probe(Rule())
-            for feature in movers[~usable[movers]][: self.search.goal.max_conditions]:
-                start = self.search.pin(start, feature, self.own)
+        start, candidate = self.search.bounds, self.search.around(self.own, self.search.bounds)
+        if candidate.excess > HOPELESS:
+            start = yield from self._pin_rare_reason()
             candidate = self.search.around(self.own, start)
         allowed = candidate.allowed
         if candidate.promising and (yield from self._test(allowed)).certified:
@@ -107,6 +115,37 @@ class Hunt:
         yield from self._test(allowed)
         return allowed
 
+    def _pin_rare_reason(self) -> Task[Array]:
+        """Hold fixed what the shared evidence has missed: a feature not seen to matter, or one that decides alone."""
+        usable, votes = self.search.usable, (yield from self._probe(Rule()))
+        missed = np.flatnonzero((votes > DECISIVE * votes.sum()) | ((votes > 0) & ~usable))
+        if len(missed) and not isinstance(self.grid, RowGrid):
+            self._refine()
+        start = self.search.bounds
+        for feature in missed[np.argsort(-votes[missed], kind="stable")][: self.search.goal.max_conditions]:
+            start = self.search.pin(start, feature, self.own)
+        return start
+
+    def _drop_one(self, allowed: Array, verdict: Verdict) -> Task[tuple[Array, Verdict] | None]:
+        """A narrow rule that never missed may have been padded for want of evidence. Try it with a condition less."""
+        trial, setting = self.trial, self.setting
+        wide = verdict.counted.support > max(NARROW * len(setting.space.table), THIN_SUPPORT)
+        if wide or verdict.hits < verdict.n or len(verdict.counted.rule.conditions) < 2:
+            return None
+        options = []
+        for feature in np.flatnonzero(self.grid.named(allowed)).tolist():
+            rule = self.grid.rule(freed := self.search.free(allowed, feature))
+            holds = setting.count(rule, trial.prediction).holds(setting.options.min_precision)
+            if holds and not self.search.refutes(self.own, freed):
+                options.append((freed, trial.changed(rule, "drop", N_DROP_SAMPLES)))
+        samples = yield from trial.ask(*(request for _, request in options))
+        shares = [trial.hits(sample).mean() for sample in samples]
+        if not shares or max(shares) < 1 - (1 - setting.options.min_precision) / 2:
+            return None
+        freed = options[shares.index(max(shares))][0]
+        shorter = yield from self._test(freed)
+        return (freed, shorter) if shorter.certified else None
+
     def _narrow(self, failed: Array) -> Task[Array | None]:
         allowed = self._within(failed).around(self.own, failed, ONWARD).allowed
         if not np.array_equal(allowed, failed):
@@ -114,7 +153,8 @@ class Hunt:
         if not isinstance(self.grid, RowGrid):
             return (yield from self._narrow(failed[self._refine()]))
         # No one condition helps, as where features only act together. Hold fixed the one that matters most.
-        for feature in (yield from self._probe(self.grid.rule(failed))):
+        votes = yield from self._probe(self.grid.rule(failed))
+        for feature in np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)]:
             allowed = self.search.pin(failed, feature, self.own)
             if (
                 not np.array_equal(allowed, failed)
@@ -124,7 +164,7 @@ class Hunt:
         return None
 
     def _test(self, allowed: Array, *, with_steps: bool = False) -> Task[Verdict]:
-        rule = self.setting.space.without_implied(self.grid.rule(allowed, self.search.effects(allowed)))
+        rule = self.grid.readable(allowed, self.search.effects(allowed))
         for earlier in self.trial.verdicts:
             if earlier.counted.rule.key == rule.key:  # its samples have steered the search since
                 return earlier
@@ -157,7 +197,7 @@ class Hunt:
             return self.search
         sources = np.concatenate([sample.sources for sample in reversed(self.samples)])[:MAX_LEARNED]
         hits = np.concatenate([self.trial.hits(sample) for sample in reversed(self.samples)])[:MAX_LEARNED]
-        return self.search.learn(self.grid.code(sources), hits)
+        return self.search.learn(self.grid.code(sources), hits, LEARNED_MARGIN)
 
     def _refine(self) -> Array:
         """Give each of the row's values a bin of its own. Returns the old bin of each new one."""
@@ -168,7 +208,7 @@ class Hunt:
         return grid.parents
 
     def _probe(self, rule: Rule) -> Task[Array]:
-        """The features that part the row from the rule's misses, most often first. They may be named from now on."""
+        """How often each feature parts the row from a miss of the rule. Those that do may be named from now on."""
         space, trial = self.setting.space, self.trial
         real = np.flatnonzero(space.matches(rule) & ~self.setting.hits(trial.prediction)).astype(np.int32)
         sample = self.samples[-1] if self.samples else self.setting.pool
@@ -182,4 +222,4 @@ class Hunt:
         except StopIteration as finished:
             votes = np.bincount(finished.value[0], minlength=len(space.groups))[space.feature_groups] * space.nameable
         self.search = replace(self.search, usable=self.search.usable | ((votes > 0) & ~self.grid.unknown(self.own)))
-        return np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)]
+        return np.asarray(votes)

@@ -19,7 +19,7 @@ class Memory:
     def __init__(self, table: Table, n_explained: int, reference: Array) -> None:
         self._value_numbers = np.empty((len(table), len(table.names)), np.int32)
         for position, column in enumerate(map(table.__getitem__, table.names)):
-            self._value_numbers[:, position] = (1 + pd.factorize(column.values)[0]) * ~column.missing
+            self._value_numbers[:, position] = column.identities()
         self._weights = np.random.default_rng(0).integers(2**63, size=len(table.names)) | 1
         n_slots = min(SLOTS_A_ROW * n_explained, MAX_CELLS // reference[:1].size)
         self._hashes, self._answers = (

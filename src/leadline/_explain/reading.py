@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from leadline._errors import InputError
-from leadline._models import Caller, match_class
+from leadline._models import Predictor, match_class
 from leadline._rules import Between, Near, Outputs, Prediction, value_text
 from leadline._spaces import cut_between
 from leadline._tables import Array, listing, plain
@@ -19,10 +19,11 @@ MAX_CLASSES = {"i": 100, "u": 100, "f": 10}
 class Reading:
     """`defaults` are the predictions that need no target: the classes seen, or the two sides of the median."""
 
-    def __init__(self, caller: Caller, reference: Array, changed: Array) -> None:
-        predictor = caller.predictor
+    def __init__(
+        self, predictor: Predictor, output_names: tuple[Any, ...] | None, reference: Array, changed: Array
+    ) -> None:
         self._kind, self._classes = predictor.kind, predictor.classes
-        self._outputs = caller.output_names or tuple(range(reference.shape[1] if reference.ndim == 2 else 0))
+        self._outputs = output_names or tuple(range(reference.shape[1] if reference.ndim == 2 else 0))
         answers = np.concatenate([reference, changed])
         self.has_classes = self._holds_classes(answers)
         self.defaults: tuple[Prediction, ...] = ()

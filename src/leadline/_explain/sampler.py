@@ -12,6 +12,7 @@ import numpy as np
 
 from leadline._explain.memory import Memory
 from leadline._models import Caller
+from leadline._results import Status
 from leadline._spaces import TableSpace
 from leadline._tables import OWN, Array, Table
 
@@ -21,7 +22,7 @@ MANY_ROWS = 200  # explained at once, from which remembering answers pays
 
 
 class OutOfTimeError(Exception):
-    pass
+    status = Status.OUT_OF_TIME
 
 
 class Request(NamedTuple):
@@ -48,8 +49,7 @@ class Sampler:
         self.reference = self.ask_table(space.table)
 
     def rng(self, key: Any) -> np.random.Generator:
-        digest = hashlib.blake2b(ascii((self.seed, key)).encode(), digest_size=16).digest()
-        return np.random.Generator(np.random.PCG64(int.from_bytes(digest)))
+        return seeded(self.seed, key)
 
     def ask_table(self, table: Table) -> Array:
         # Each batch is a copy, so a model that alters its input cannot harm the user's table.
@@ -113,6 +113,11 @@ class Sampler:
             parts.append(self.caller(build(start, min(start + size, n_rows))))
             start += size
         return np.concatenate(parts)
+
+
+def seeded(seed: int, key: Any) -> np.random.Generator:
+    digest = hashlib.blake2b(ascii((seed, key)).encode(), digest_size=16).digest()
+    return np.random.Generator(np.random.PCG64(int.from_bytes(digest)))
 
 
 def time_left(deadline: float) -> float:

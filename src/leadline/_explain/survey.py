@@ -9,7 +9,7 @@ import numpy as np
 from leadline._explain.setting import Setting
 from leadline._explain.trial import Verdict
 from leadline._rules import Prediction
-from leadline._search import Goal, Layout, Library, Rows, Search
+from leadline._search import Layout, Library, Rows, Search
 from leadline._spaces import Bisection, Grid, find_boundaries, find_movers
 from leadline._tables import Array
 
@@ -40,22 +40,27 @@ class Survey:
         self.grid = Grid.build(space, self._run(find_boundaries(space, groups, before, after)))
         self.usable = np.isin(space.feature_groups, groups) & space.nameable
         self._real, self._pool = self.index(self.grid, with_pool=True)
+        self._searches: dict[Prediction, Search] = {}
         self._shelves: dict[Prediction, Shelf] = {}
+
+    def search(self, prediction: Prediction) -> Search:
+        if prediction not in self._searches:
+            setting = self.setting
+            hits = setting.hits(prediction)[setting.searched_rows]
+            pool = self._pool, setting.reading.hits(setting.pool.answers, prediction)
+            goal = setting.options.goal(len(self.usable), hits.mean())
+            self._searches[prediction] = Search.over(self._real, hits, *pool, goal, self.usable, setting.rng("sketch"))
+        return self._searches[prediction]
 
     def shelf(self, prediction: Prediction) -> Shelf:
         if prediction not in self._shelves:
-            setting = self.setting
-            real = self._real, setting.hits(prediction)[setting.searched_rows]
-            pool = self._pool, setting.reading.hits(setting.pool.answers, prediction)
-            longest = int(setting.options.max_conditions or len(self.usable))
-            goal = Goal.of(float(setting.options.min_precision), longest, float(real[1].mean()))
-            search = Search.over(*real, *pool, goal, self.usable, setting.sampler.rng("sketch"))
+            search = self.search(prediction)
             n_searches = np.clip(MINED_BINS // len(search.bounds), *SEARCH_LIMITS)
             self._shelves[prediction] = Shelf(search, Library.mine(search, n_searches))
         return self._shelves[prediction]
 
     def index(self, grid: Grid, *, with_pool: bool) -> tuple[Rows, Rows]:
-        layout, pool = Layout(grid.starts, grid.ordered, grid.mass), self.setting.pool.sources
+        layout, pool = layout_of(grid), self.setting.pool.sources
         real = Rows.of(grid.code_rows(self.setting.searched_rows), layout)
         return real, Rows.of(grid.code(pool if with_pool else pool[:0]), layout)
 
@@ -84,3 +89,7 @@ class Survey:
         except StopIteration as finished:
             result: Result = finished.value
             return result
+
+
+def layout_of(grid: Grid) -> Layout:
+    return Layout(grid.starts, grid.ordered, grid.mass)

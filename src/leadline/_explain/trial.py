@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from leadline._explain.reference import Counted
 from leadline._explain.sampler import Request, Sample
-from leadline._explain.setting import Counted, Setting
+from leadline._explain.setting import Setting
 from leadline._results import Anchor, Status
 from leadline._rules import Prediction, Rule
 from leadline._search import Plan, Task, kl_bounds, passes, risk_for
@@ -16,10 +17,11 @@ from leadline._spaces import Demand
 from leadline._tables import OWN, Array, Table
 
 REFUTING_LEVEL = 3.0
+PATIENT = Plan(first=50, most=5000, hope=3.5)  # for a given rule, which has no next candidate to move on to
 
 
 class OutOfRowsError(Exception):
-    pass
+    status = Status.OUT_OF_ROWS
 
 
 @dataclass
@@ -39,27 +41,50 @@ class Verdict:
         return self.status.certified
 
 
-class Trial:
-    """Rows are charged as if no sample were ever shared, so that no other row can change this one's result."""
+@dataclass
+class Account:
+    """What one anchor, or one summary, has spent of its budget and of its confidence.
 
-    def __init__(self, setting: Setting, prediction: Prediction, table: Table | None = None, row: int = 0) -> None:
-        self.setting, self.prediction, self.table, self.row = setting, prediction, table, row
-        self.spent = int(table is not None)  # the row's own prediction
+    Rows are charged as if no sample were ever shared, so that no other row can change this one's result.
+    """
+
+    stream: str  # tests in another stream get other samples, also for the same rule
+    expected_tests: int = 1
+    spent: int = 0
+    n_tests: int = 0
+
+
+class Trial:
+    def __init__(
+        self, setting: Setting, prediction: Prediction, account: Account, table: Table | None = None, row: int = 0
+    ) -> None:
+        self.setting, self.prediction, self.account, self.table, self.row = setting, prediction, account, table, row
         self.verdicts: list[Verdict] = []
 
     @property
     def rows_left(self) -> float:
-        return (self.setting.options.budget.model_rows or math.inf) - self.spent
+        return (self.setting.options.budget.model_rows or math.inf) - self.account.spent
 
     def hits(self, sample: Sample) -> Array:
         return self.setting.reading.hits(sample.answers, self.prediction)
 
     def ask(self, *requests: Request) -> Task[Sequence[Sample]]:
-        if sum(request.size for request in requests) > self.rows_left:
+        reserved = sum(request.size for request in requests)
+        if reserved > self.rows_left:
             raise OutOfRowsError
+        self.account.spent += reserved  # others may draw on the account while this one waits
         samples = (yield requests) if requests else ()
-        self.spent += sum(sample.cost for sample in samples)
+        self.account.spent += sum(sample.cost for sample in samples) - reserved
         return samples
+
+    def changed(self, rule: Rule, purpose: str, size: int) -> Request:
+        """Random reference rows, changed to meet the rule."""
+        space, demands = self.setting.space, self.setting.space.demands(rule)
+
+        def draw(rng: np.random.Generator) -> Array:
+            return space.change(space.random_rows(size, rng), demands, rng)
+
+        return self.request((purpose, rule.key), size, draw, demands)
 
     def request(self, key: tuple[Any, ...], size: int, draw: Any, demands: Sequence[Demand]) -> Request:
         """Where a demand falls back on the explained row, its values become part of the key."""
@@ -72,12 +97,14 @@ class Trial:
     def adopt(self, verdict: Verdict) -> None:
         """Take over a test that another row has run at this same point of its search."""
         self.verdicts.append(verdict)
-        self.spent += verdict.cost
+        self.account.spent += verdict.cost
+        self.account.n_tests += 1
 
     def test(self, counted: Counted, plan: Plan | None = None, *, with_steps: bool = False) -> Task[Verdict]:
         """`with_steps` saves a model call for a rule that is likely to pass."""
-        options, spent = self.setting.options, self.spent
-        verdict = Verdict(counted, risk=risk_for(len(self.verdicts) + 1, options.confidence))
+        options, account = self.setting.options, self.account
+        account.n_tests += 1
+        verdict = Verdict(counted, risk=risk_for(account.n_tests, options.confidence, account.expected_tests))
         self.verdicts.append(verdict)
         holds_on_real_rows = counted.holds(options.min_precision)
         if not counted.rule.conditions:  # nothing is changed, so the count is the precision
@@ -98,7 +125,6 @@ class Trial:
             and kl_bounds(verdict.hits / verdict.n, verdict.n, REFUTING_LEVEL)[1] < options.min_precision
         ):
             verdict.status = Status.IMPRECISE
-        verdict.cost = self.spent - spent
         if verdict.certified:
             verdict.samples = verdict.samples[:1]  # enough for counter-examples
         return verdict
@@ -112,13 +138,8 @@ class Trial:
         return [self._stage_precisions(next(samples)) if request.size else [] for request in requests]
 
     def _look(self, verdict: Verdict, size: int, *, with_steps: bool) -> Task[None]:
-        space, rule = self.setting.space, verdict.counted.rule
-        size, demands = int(max(min(size, self.rows_left), 1)), space.demands(rule)
-
-        def draw(rng: np.random.Generator) -> Array:
-            return space.change(space.random_rows(size, rng), demands, rng)
-
-        requests = [self.request(("test", rule.key, len(verdict.samples)), size, draw, demands)]
+        rule, size = verdict.counted.rule, int(max(min(size, self.rows_left), 1))
+        requests = [self.changed(rule, f"{self.account.stream} {len(verdict.samples)}", size)]
         if with_steps and 0 < (steps := self._growing(Rule(rule.conditions[:-1]))).size <= self.rows_left - 2 * size:
             requests.append(steps)
         sample, *growing = yield from self.ask(*requests)
@@ -127,6 +148,7 @@ class Trial:
         verdict.samples.append(sample)
         verdict.hits += int(np.count_nonzero(self.hits(sample)))
         verdict.n += size
+        verdict.cost += sum(part.cost for part in (sample, *growing))
 
     def _growing(self, rule: Rule) -> Request:
         """The same rows at every stage, so that what a condition adds shows through the noise."""

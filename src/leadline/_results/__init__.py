@@ -7,16 +7,23 @@ from leadline._results.result import check_destination
 from leadline._results.row import Row
 from leadline._results.status import Status
 from leadline._results.storage import load_result
+from leadline._results.summary import ClassCoverage, Earlier, Group, Line, Region, Summary
 
 __all__ = [
     "THIN_SUPPORT",
     "Anchor",
     "Anchors",
     "Audit",
+    "ClassCoverage",
+    "Earlier",
+    "Group",
+    "Line",
+    "Region",
     "Row",
     "ShortRule",
     "Status",
     "Step",
+    "Summary",
     "check_destination",
     "load_result",
 ]

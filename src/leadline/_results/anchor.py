@@ -1,13 +1,14 @@
 """One explained prediction."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from leadline._report import percent
 from leadline._results.audit import Audit
 from leadline._results.result import Result
 from leadline._results.row import Row
 from leadline._results.status import ADVICE, Status
-from leadline._rules import Condition, Prediction, Rule
+from leadline._rules import Condition, Rule
 
 THIN_SUPPORT = 20
 
@@ -24,10 +25,10 @@ class Step:
 
 @dataclass(frozen=True)
 class ShortRule:
-    """A shorter rule for the same row. It is not certified, and its `precision` is from about 100 samples."""
+    """A short rule that is not certified, and its `precision` is from about 100 samples."""
 
     rule: Rule
-    precision: float  # under change
+    precision: float | None  # under change
     observed_precision: float
     coverage: float
     support: int
@@ -38,7 +39,7 @@ class Anchor(Result):
     """IF `rule` THEN `prediction`, with how well that holds. A figure is None where nothing was there to measure."""
 
     rule: Rule
-    prediction: Prediction | None
+    prediction: Any  # a class, a band or a dict of those; None for an interrupted row
     status: Status
     audit: Audit
     precision: float | None = None  # under change

@@ -8,6 +8,7 @@ class Status(StrEnum):
 
     CERTIFIED = "certified"
     BASE_RATE = "base rate meets the threshold"
+    OBSERVED = "observed"
     IMPRECISE = "not precise enough"
     UNDECIDED = "too close to call"
     NO_RULE = "no rule within the limits"
@@ -27,6 +28,10 @@ ADVICE = {
     Status.BASE_RATE: (
         "The base rate already meets the threshold: the model gives this prediction on {base_rate} of all "
         "reference rows, so no condition is needed. Raise min_precision, or explain a row with another prediction."
+    ),
+    Status.OBSERVED: (
+        "Observed, not certified: it holds on the logged rows, but with no model to ask, it may name a column that "
+        "only goes along with the model's reasons."
     ),
     Status.IMPRECISE: "Not certified: a precision is under {floor}. The counter-examples show where the rule fails.",
     Status.UNDECIDED: "Not certified: the precision under change is too close to {floor} to tell.",

@@ -9,7 +9,10 @@ from leadline._rules.conditions import (
     is_indicator,
     one_hot_column,
 )
+from leadline._rules.dmn import to_dmn
+from leadline._rules.domain import Domain
 from leadline._rules.rule import Rule
+from leadline._rules.sql import to_sql
 from leadline._rules.targets import Between, Near, Outputs, Prediction, prediction_text
 from leadline._rules.text import name_text, value_text, visible
 
@@ -18,6 +21,7 @@ __all__ = [
     "Among",
     "Between",
     "Condition",
+    "Domain",
     "Missing",
     "Near",
     "Outputs",
@@ -28,6 +32,8 @@ __all__ = [
     "name_text",
     "one_hot_column",
     "prediction_text",
+    "to_dmn",
+    "to_sql",
     "value_text",
     "visible",
 ]

@@ -136,6 +136,8 @@ def one_hot_column(feature: str, level: Value, table: Table) -> str:
     """Level "red" of a feature `colour` that is no column itself is the column `colour_red`, or else `red`."""
     names = [*(f"{feature}{separator}{level}" for separator in ONE_HOT_SEPARATORS), str(level)]
     found = next((name for name in names if name in table.positions and is_indicator(table[name])), feature)
+    if found == feature and any(name.startswith(f"{feature}_") and is_indicator(table[name]) for name in table.names):
+        found = names[0]  # it is the level that is unknown
     table.require([found], "The rule")
     return found
 
@@ -149,6 +151,8 @@ def is_indicator(column: Column) -> bool:
 def _fit(values: Sequence[Value], condition: Condition, column: Column) -> Sequence[Any]:
     """The values in the column's own precision. One of the wrong type would match nothing, so it is refused."""
     held = set(map(_family, column.levels)) if column.kind == "category" else {column.kind}
+    if column.boxed and isinstance(condition, Among):
+        values = [value for value in values if _family(value) in held]
     if strange := set(map(_family, values)) - held:
         raise InputError(
             f"`{condition}` compares with a {min(strange)} value, but {condition.feature!r} holds "

@@ -12,6 +12,7 @@ class Domain:
     kind: Literal["number", "date", "duration", "category"]
     low: Value | None = None  # the least and greatest reference value, unless it is a category
     high: Value | None = None
+    float_bits: int = 64  # rules compare in the column's own precision
     n_levels: int = 0
     levels: tuple[Value, ...] = ()  # all of a one-hot group's; otherwise only where they are few
     columns: tuple[str, ...] = ()  # of a one-hot group: the 0/1 or boolean column of each of `levels`

@@ -104,7 +104,7 @@ def _forms(value: Value, domain: Domain) -> list[Value]:
     """How a cell that equals `value` may arrive, least first: a float32 0.1 as 0.1, or widened to 0.10000000149..."""
     if isinstance(value, str | dt.datetime) or domain.kind == "category":
         return [value]
-    bits = getattr(domain, "float_bits", 64)
+    bits = domain.float_bits
     if bits == 64:
         return [tidy(value + 0)]  # true is 1
     with np.errstate(over="ignore"):

@@ -1,6 +1,8 @@
 """Finding and certifying rules, blind to the kind of data."""
 
+from leadline._search.bitsets import count, pack, unpack
 from leadline._search.certificate import Plan, kl_bounds, lower_bound, passes, risk_for
+from leadline._search.cover import Offer, arrange, choose, union
 from leadline._search.evidence import Layout, Rows
 from leadline._search.lockstep import Task, run_together
 from leadline._search.mining import Library
@@ -13,13 +15,20 @@ __all__ = [
     "Goal",
     "Layout",
     "Library",
+    "Offer",
     "Plan",
     "Rows",
     "Search",
     "Task",
+    "arrange",
+    "choose",
+    "count",
     "kl_bounds",
     "lower_bound",
+    "pack",
     "passes",
     "risk_for",
     "run_together",
+    "union",
+    "unpack",
 ]

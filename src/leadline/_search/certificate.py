@@ -24,9 +24,9 @@ def log_wealth(hits: int, n: int, floor: float) -> float:
     return top + math.log(sum(math.exp(log - top) for log in logs) / len(EXPECTED_MISS_SHARES))
 
 
-def risk_for(attempt: int, confidence: float) -> float:
-    """The risk spent on the 1st, 2nd, ... rule tried: 1/2, 1/6, 1/12, ... of the whole, which sum to it."""
-    return (1 - confidence) / (attempt * (attempt + 1))
+def risk_for(attempt: int, confidence: float, expected: int = 1) -> float:
+    """The risk spent on the 1st, 2nd, ... rule tried. All sum to the whole, and the first `expected` to half."""
+    return (1 - confidence) * expected / ((attempt + expected - 1) * (attempt + expected))
 
 
 def passes(hits: int, n: int, floor: float, risk: float) -> bool:

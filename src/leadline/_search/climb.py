@@ -23,6 +23,7 @@ ROUGH_COUNT, FAR = 512, 4.0  # fewer do at an excess this high
 def climb(
     real: Evidence,
     changed: Evidence,
+    wanted: Evidence,
     sketch: Sketch,
     layout: Layout,
     goal: Goal,
@@ -31,11 +32,12 @@ def climb(
     bounds: Array,
     pressures: Array,
     rule: Array,
-    refuted: Array,
+    risks: Array,
 ) -> tuple[float, float]:
     """Improve `rule` in place by its conditions on `features`, keeping it around the bins `own` and within `bounds`.
 
-    Marks as `refuted` the bins in which the model mostly departs from the rule. Returns the rule's value without
+    Coverage counts on the `wanted` rows, or on all real ones if there are none.
+    Fills `risks` with the rule's odds of a miss in each bin where misses were seen. Returns the rule's value without
     pressure, and its excess.
     """
     starts, sizes, named = layout.starts, np.empty(len(own)), np.empty(len(own), np.int64)
@@ -51,20 +53,25 @@ def climb(
                 named[n_named], n_named, size = feature, n_named + 1, size + sizes[feature]
                 sketch_scale *= _mass(layout, rule, feature)
         enough = ROUGH_COUNT if _miss_odds(odds) > FAR * goal.changed_odds else FINE_COUNT
-        table = np.zeros((3, len(rule), 2), np.float32)
-        real_scale = tally(real, starts, rule, named[:n_named], features, enough, table[0])
+        table = np.zeros((4, len(rule), 2), np.float32)
+        scale = tally(real, starts, rule, named[:n_named], features, enough, table[0])
         tally(changed, starts, rule, named[:n_named], features, enough, table[1])
+        if len(wanted.codes):
+            scale = tally(wanted, starts, rule, named[:n_named], features, enough, table[3])
+        else:
+            for bin_ in range(len(rule)):
+                table[3, bin_, 0], table[3, bin_, 1] = table[0, bin_, 0], table[0, bin_, 1]
         play(sketch.weights, layout, rule, bounds, features, factors, odds, table[2])
         counts = total(table, rule, starts[features[0]], starts[features[0] + 1])
         over, settled, mover = excess(counts, size, goal), mover, -1
         while mover < 0 and stage < len(pressures) and n_moves < MAX_MOVES:
-            best = value(counts, size, Context(goal, real_scale, sketch_scale, 0.0, pressures[stage])) + LEAST_GAIN
+            best = value(counts, size, Context(goal, scale, sketch_scale, 0.0, pressures[stage])) + LEAST_GAIN
             for feature in features:
                 if feature == settled or not (sizes[feature] or n_named < goal.max_conditions):
                     continue
                 for bin_ in range(starts[feature], starts[feature + 1]):
                     move[bin_] = rule[bin_]
-                context = Context(goal, real_scale, sketch_scale, size - sizes[feature], pressures[stage])
+                context = Context(goal, scale, sketch_scale, size - sizes[feature], pressures[stage])
                 if layout.ordered[feature]:
                     worth = best_range(table, layout, feature, own[feature], bounds, move, context)
                 else:
@@ -79,8 +86,8 @@ def climb(
         sizes[mover] = condition_size(layout, rule, mover)
         change(sketch, layout, rule, mover, factors, odds)
     for bin_ in range(len(rule)):
-        refuted[bin_] = table[0, bin_, 0] + table[1, bin_, 0] > 1 and risk(table, bin_) > 1
-    return value(counts, size, Context(goal, real_scale, sketch_scale, 0.0, 0.0)), over
+        risks[bin_] = risk(table, bin_) if table[0, bin_, 0] + table[1, bin_, 0] > 1 else 0.0
+    return value(counts, size, Context(goal, scale, sketch_scale, 0.0, 0.0)), over
 
 
 @kernel

@@ -13,10 +13,12 @@ from leadline._tables import Array
 
 # Schedules of pressure. Starting low finds wide rules; starting high finds short ones.
 WIDE_FIRST, ONWARD = np.array([1.0, 2, 3, 5, 10, 30]), np.array([3.0, 5, 10, 30])
-TIGHT_FIRST, SHORT = np.array([30.0]), np.array([6.0])
+TIGHT_FIRST = np.array([30.0])
 SKETCH_ROWS = 512
 FIRST_FIT, REFIT = (0.3, 10), (2.0, 3)  # stiffness and sweeps
-LEARNED_MARGIN, MARGIN_AFTER_FAILURE = 0.8, 0.75
+MARGIN_AFTER_FAILURE = 0.75
+STARK = 20.0
+MAX_FITTED = 16384
 
 
 class Candidate(NamedTuple):
@@ -34,6 +36,7 @@ class Candidate(NamedTuple):
 class Search:
     real: Evidence  # counts misses and hits
     changed: Evidence  # counts misses, and the misses that the sketch expects
+    wanted: Evidence  # the real rows on which coverage counts; with no rows, all do
     sketch: Sketch
     layout: Layout
     goal: Goal
@@ -60,6 +63,7 @@ class Search:
         return cls(
             real.counting(~real_hits, real_hits),
             pool.counting(~pool_hits, expected[:n_fitted]),
+            _nothing(layout),
             Sketch(weights, _sketch_bins(real.codes), chances),
             layout,
             goal,
@@ -67,12 +71,25 @@ class Search:
             np.ones(len(weights), bool),
         )
 
-    def learn(self, codes: Array, hits: Array) -> "Search":
+    @classmethod
+    def observing(cls, real: Rows, hits: Array, goal: Goal, usable: Array, rng: np.random.Generator) -> "Search":
+        """A search on real rows alone, for a column that no model stands behind."""
+        some = Rows.of(real.codes[:MAX_FITTED], real.layout)
+        return cls.over(real, hits, some, hits[:MAX_FITTED], goal._replace(changed_odds=np.inf, blend=0.0), usable, rng)
+
+    def wanting(self, misses: Array, hits: Array) -> "Search":
+        """The search in which only these real rows count for and against a rule's coverage."""
+        rows = misses | hits
+        share = rows.mean()
+        wanted = Rows.of(self.real.codes[rows], self.layout).counting(share * misses[rows], share * hits[rows])
+        return replace(self, wanted=wanted)
+
+    def learn(self, codes: Array, hits: Array, margin: float = 1.0) -> "Search":
         """The search with these samples in place of the pool, and its sketch bent towards them."""
         weights, expected = self.sketch.weights.copy(), np.empty(len(hits))
         fit(codes, hits, self.layout, _features(self.usable), *REFIT, weights, expected)
         changed = Rows.of(codes, self.layout).counting(~hits, expected)
-        goal = self.goal._replace(changed_odds=self.goal.changed_odds * LEARNED_MARGIN)
+        goal = self.goal._replace(changed_odds=self.goal.changed_odds * margin)
         return replace(self, changed=changed, sketch=self.sketch._replace(weights=weights), goal=goal)
 
     def within(self, bounds: Array, n_failures: int, n_real_failures: int) -> "Search":
@@ -90,6 +107,7 @@ class Search:
             real=real.counting(*self.real.amounts.T),
             changed=pool.counting(*self.changed.amounts[: len(pool.codes)].T),
             sketch=Sketch(self.sketch.weights[parents], _sketch_bins(real.codes), self.sketch.chances),
+            wanted=_nothing(real.layout),
             layout=real.layout,
             bounds=self.bounds[parents],
         )
@@ -99,7 +117,7 @@ class Search:
         found = self._climb(own, start, pressures)
         doubted = np.flatnonzero(found.refuted[own] & self.usable)
         n_named = np.count_nonzero(~np.logical_and.reduceat(start, self.layout.starts[:-1]))
-        if not found.promising or not len(doubted) or n_named >= self.goal.max_conditions:
+        if not len(doubted) or n_named >= self.goal.max_conditions:
             return found
         # The rule holds elsewhere but not for rows like this one. Find what decides among those, then let go.
         others = replace(self, usable=self.usable & (np.arange(len(own)) != doubted[0]))
@@ -107,11 +125,28 @@ class Search:
         loosened = self._climb(own, pinned.allowed, TIGHT_FIRST)
         return loosened if loosened.promising and not (loosened.refuted[own] & self.usable).any() else pinned
 
-    def short(self, own: Array, n_conditions: int, least_coverage: float) -> Array:
+    def refutes(self, own: Array, allowed: Array) -> bool:
+        """Whether the rule mostly fails on rows that share one of the bins `own`."""
+        return bool((self._climb(own, allowed, ONWARD[:0]).refuted[own] & self.usable).any())
+
+    def free(self, allowed: Array, feature: int) -> Array:
+        freed = allowed.copy()
+        freed[slice(*self.layout.starts[feature : feature + 2])] = True
+        return freed
+
+    def short(self, own: Array, n_conditions: int, least_coverage: float, pressure: float) -> Candidate:
         """A rule of few conditions that gives up much of its coverage, but not all, for precision."""
         n_conditions = min(n_conditions, self.goal.max_conditions)
         goal = self.goal._replace(max_conditions=n_conditions, blend=0.0, floor=-least_coverage)
-        return replace(self, goal=goal)._climb(own, self.bounds, SHORT).allowed
+        return replace(self, goal=goal)._climb(own, self.bounds, np.array([pressure]))
+
+    def matching(self, allowed: Array) -> Array:
+        """The real rows that a rule matches, as a bitset."""
+        following = np.append(allowed[1:], False)
+        following[self.layout.starts[1:] - 1] = False
+        edges = np.flatnonzero(allowed != following)
+        meets = np.bitwise_xor.reduceat(self.real.up_to[edges], edges.searchsorted(self.layout.starts[:-1]))
+        return np.asarray(np.bitwise_and.reduce(meets))
 
     def effects(self, allowed: Array) -> Array:
         """How far each feature's condition moves the sketch's mean logit."""
@@ -126,11 +161,17 @@ class Search:
         return pinned
 
     def _climb(self, own: Array, start: Array, pressures: Array) -> Candidate:
-        rule, refuted = start.copy(), np.zeros(len(start), bool)
+        rule, risks = start.copy(), np.empty(len(start))
         pressures = pressures if self.usable.any() else pressures[:0]
-        evidence = self.real, self.changed, self.sketch, self.layout
-        scores = climb(*evidence, self.goal, own, _features(self.usable), self.bounds, pressures, rule, refuted)
-        return Candidate(rule, refuted, *scores)
+        evidence = self.real, self.changed, self.wanted, self.sketch, self.layout
+        value, excess = climb(*evidence, self.goal, own, _features(self.usable), self.bounds, pressures, rule, risks)
+        # A rule that is still far from its goal fails often in many bins, so only a stark failure singles one out.
+        refuted = risks > (1 if excess <= 1 else STARK if excess < STARK else np.inf)
+        return Candidate(rule, refuted, value, excess)
+
+
+def _nothing(layout: Layout) -> Evidence:
+    return Rows.of(np.zeros((0, len(layout.ordered)), np.uint8), layout).counting(np.zeros(0), np.zeros(0))
 
 
 def _features(usable: Array) -> Array:

@@ -10,15 +10,16 @@ from typing import NamedTuple, TypeAlias
 from leadline._search.evidence import Layout, kernel
 from leadline._tables import Array
 
-# Real misses and hits; misses seen and expected among changed rows; the sketch's misses and hits.
-# A `table` holds these three pairs for each bin, as an array of shape (3, bins, 2).
-Counts: TypeAlias = tuple[float, float, float, float, float, float]
-NOTHING = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+# Real misses and hits; misses seen and expected among changed rows; the sketch's misses and hits; wanted
+# misses and hits. A `table` holds these four pairs for each bin, as an array of shape (4, bins, 2).
+Counts: TypeAlias = tuple[float, float, float, float, float, float, float, float]
+NOTHING = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 MARGIN = 0.75  # of the allowed errors under change: a rule closer to the limit takes too long to certify
 CHARGE = 1.3  # times the root of the size: a factor of 0.73 for the fourth condition, and of 0.82 for the tenth
 RARITY = 2.0  # rules for a rare prediction run long, so their charge rises by up to this many times
 SECOND_BOUND, OR_MISSING, LISTED_VALUE = 0.3, 0.15, 0.04  # each as a share of a whole condition
+LONG_LIST = 10  # values, past which each costs more than the one before
 TRUST = 4.0  # expected misses at which the counts weigh as much as the sketch
 LUCK = 0.05  # more conditions find more lucky streaks
 
@@ -41,7 +42,7 @@ class Context(NamedTuple):
     """All that the value of one feature's condition depends on, besides its counts and its size."""
 
     goal: Goal
-    real_scale: float  # the share of all rows that a count of 1 stands for
+    wanted_scale: float  # the share of all rows that a count of 1 stands for
     sketch_scale: float
     size_elsewhere: float
     pressure: float
@@ -50,7 +51,7 @@ class Context(NamedTuple):
 @kernel
 def excess(counts: Counts, size: float, goal: Goal) -> float:
     """1 where a cautious estimate of both error rates is within the goal, and more where it is not."""
-    real_misses, real_hits, seen, expected, misses, hits = counts
+    real_misses, real_hits, seen, expected, misses, hits, _, _ = counts
     real = (real_misses + math.sqrt(real_misses)) / (real_hits + 1)
     correction = (seen + math.sqrt(seen) + TRUST * (1 + LUCK * size)) / (expected + TRUST)
     return max(real / goal.real_odds, 1.0) + max(correction * misses / hits / goal.changed_odds, 1.0) - 1
@@ -58,10 +59,10 @@ def excess(counts: Counts, size: float, goal: Goal) -> float:
 
 @kernel
 def value(counts: Counts, size_here: float, context: Context) -> float:
-    real_misses, real_hits, _, _, misses, hits = counts
+    _, _, _, _, misses, hits, wanted_misses, wanted_hits = counts
     goal, size = context.goal, context.size_elsewhere + size_here
-    right = real_hits * context.real_scale + goal.blend * hits * context.sketch_scale + goal.floor
-    wrong = real_misses * context.real_scale + goal.blend * misses * context.sketch_scale
+    right = wanted_hits * context.wanted_scale + goal.blend * hits * context.sketch_scale + goal.floor
+    wrong = wanted_misses * context.wanted_scale + goal.blend * misses * context.sketch_scale
     over = excess(counts, size, goal)
     # Far from the goal the pressure alone deals with errors, and the difference would turn negative.
     worth = math.log(max(right - wrong, 0.7 * right, 1e-300)) - goal.charge * math.sqrt(size + 1)
@@ -84,6 +85,8 @@ def add(counts: Counts, table: Array, bin_: int) -> Counts:
         counts[3] + table[1, bin_, 1],
         counts[4] + table[2, bin_, 0],
         counts[5] + table[2, bin_, 1],
+        counts[6] + table[3, bin_, 0],
+        counts[7] + table[3, bin_, 1],
     )
 
 
@@ -106,7 +109,7 @@ def range_size(cut_below: bool, cut_above: bool, with_missing: bool, has_missing
 @kernel
 def set_size(n_in: int, n_out: int, others_in: bool, has_others: bool) -> float:
     listed = (n_out if others_in else n_in) if has_others else min(n_in, n_out)
-    return 1 + LISTED_VALUE * max(listed - 1, 0) if n_out else 0.0
+    return 1 + LISTED_VALUE * max(listed - 1, 0) * max(listed / LONG_LIST, 1.0) if n_out else 0.0
 
 
 @kernel

@@ -1,7 +1,7 @@
 """What may vary around an input."""
 
-from leadline._spaces.boundaries import Bisection, find_boundaries, find_movers
-from leadline._spaces.cuts import cut_between
+from leadline._spaces.boundaries import Bisection, find_boundaries, find_movers, tree_boundaries
+from leadline._spaces.cuts import Cut, cut_between
 from leadline._spaces.features import Declared
 from leadline._spaces.grid import Grid, RowGrid
 from leadline._spaces.table_space import Demand, TableSpace
@@ -9,6 +9,7 @@ from leadline._spaces.ties import find_ties
 
 __all__ = [
     "Bisection",
+    "Cut",
     "Declared",
     "Demand",
     "Grid",
@@ -18,4 +19,5 @@ __all__ = [
     "find_boundaries",
     "find_movers",
     "find_ties",
+    "tree_boundaries",
 ]

@@ -177,8 +177,10 @@ class SetAxis:
         or_missing, n_levels = bool(allowed[-1]), len(self.levels)
         inside = tuple(level for level, kept in zip(self.levels, allowed, strict=False) if kept)
         outside = tuple(self.levels[bin_] for bin_ in np.flatnonzero(~(allowed | void)[:n_levels]))
-        has_others = not self.ordered and not void[n_levels]  # then only one of the two forms says the same
-        negated = bool(allowed[n_levels]) if has_others else len(outside) < len(inside)
+        if not self.ordered and (allowed[n_levels] or not void[n_levels]):
+            negated = bool(allowed[n_levels])  # the unnamed categories allow only one of the two forms
+        else:
+            negated = len(outside) < len(inside) and bool(outside or not void[-1])
         listed = outside if negated else inside
         return Among(self.name, listed, negated, or_missing) if listed else Missing(self.name, negated)
 

@@ -8,6 +8,7 @@ import numpy as np
 from leadline._spaces.table_space import TableSpace
 from leadline._tables import Array, Column
 
+TREE_LEAVES = 48
 Result = TypeVar("Result")
 # Yields which pairs are still open and a row for each; is sent whether each row is answered as its pair's first.
 Bisection: TypeAlias = Generator[tuple[Array, Array], Array, Result]
@@ -61,6 +62,8 @@ def find_boundaries(space: TableSpace, groups: Array, first: Array, second: Arra
 def _ladder(column: Column) -> Array:
     """One reference row for each distinct value, in rising order."""
     present = np.flatnonzero(~column.missing).astype(np.int32)
+    if not len(present):
+        return present
     order = present[np.argsort(column.values[present])]
     values = column.values[order]
     # The first of equal values, whatever order the sort left them in.
@@ -75,3 +78,16 @@ def _bisect(
         unchanged = yield open_ if pair is None else pair[open_], build(open_, middle)
         same[open_[unchanged]], other[open_[~unchanged]] = middle[unchanged], middle[~unchanged]
     return same, other
+
+
+def tree_boundaries(space: TableSpace, rows: Array, outcomes: Array) -> list[Array]:
+    """What `find_boundaries` gives, where there is no model to ask: the splits of a tree fitted to `rows`."""
+    from sklearn.tree import DecisionTreeClassifier
+
+    ladders = [_ladder(column) for column in space.columns]
+    pairs = zip(space.columns, ladders, strict=True)
+    rungs = [np.where(c.missing[rows], -1, c.values[ladder].searchsorted(c.values[rows])) for c, ladder in pairs]
+    tree = DecisionTreeClassifier(max_leaf_nodes=TREE_LEAVES, random_state=0).fit(np.transpose(rungs), outcomes).tree_
+    splits = [tree.threshold[tree.feature == number] for number in range(len(ladders))]
+    # Each stands twice, as a threshold of a model would, and so is kept exactly.
+    return [ladder[np.floor(cuts).astype(np.intp) + 1].repeat(2) for ladder, cuts in zip(ladders, splits, strict=True)]

@@ -25,8 +25,8 @@ class Grid:
         axes: list[Axis] = []
         codes, counts = np.empty((len(space.table), len(space.features)), np.uint8), []
         for number, (feature, column) in enumerate(zip(space.features, space.columns, strict=True)):
-            if feature.name in space.cuts:
-                axes.append(RangeAxis.given(feature.name, column, space.cuts[feature.name]))
+            if feature.name in space.declared.cuts:
+                axes.append(RangeAxis.given(feature.name, column, space.declared.cuts[feature.name]))
             elif column.kind == "category":
                 axes.append(SetAxis.chosen(feature, column))
             else:
@@ -51,15 +51,22 @@ class Grid:
         """Where a row has a category or a gap that no reference row has, so that no sample can speak for it."""
         return np.asarray(self.void[own] & (~self.ordered | (own == self.starts[1:] - 1)))
 
+    def unnamed(self, own: Array) -> Array:
+        """Where a row's category is one of the many that share a bin."""
+        return np.asarray(~self.ordered & (own == self.starts[1:] - 2))
+
     def named(self, allowed: Array) -> Array:
         """Which features have a condition."""
         return np.asarray(~np.logical_and.reduceat(allowed, self.starts[:-1]))
 
-    def rule(self, allowed: Array, effects: Array | None = None) -> Rule:
-        """With `effects`, one for each feature, the strongest condition comes first."""
+    def readable(self, allowed: Array, effects: Array) -> Rule:
+        """The rule as users see it: the feature with the greatest effect first, and nothing said twice."""
+        strengths = dict(zip(self.space.feature_numbers, effects.tolist(), strict=True))
+        conditions = sorted(self.rule(allowed).conditions, key=lambda condition: -strengths[condition.feature])
+        return self.space.without_implied(Rule(tuple(conditions)))
+
+    def rule(self, allowed: Array) -> Rule:
         named = self.named(allowed).nonzero()[0].tolist()
-        if effects is not None:
-            named.sort(key=(-effects).tolist().__getitem__)
         flags, starts = allowed.tobytes(), self.starts.tolist()
         return Rule(tuple(self._condition(number, flags[starts[number] : starts[number + 1]]) for number in named))
 

@@ -7,10 +7,11 @@ from functools import lru_cache
 import numpy as np
 
 from leadline._errors import InputError
-from leadline._rules import Condition, Rule
-from leadline._spaces.features import Declared, find_features, find_groups
+from leadline._rules import Condition, Domain, Rule
+from leadline._spaces.features import Declared, Feature, find_features, find_groups
 from leadline._tables import OWN, Array, Table
 
+FEW_LEVELS = 6
 CACHE_BYTES = 128 * 2**20
 
 
@@ -40,12 +41,27 @@ class TableSpace:
         table.require((name for name in declared.exclude if name not in self.group_of), "`exclude`")
         excluded = set(declared.exclude)
         self.nameable = np.array([excluded.isdisjoint({feature.name, *feature.columns}) for feature in self.features])
-        self.cuts = declared.cuts
+        self.declared = declared
         self.column_groups = np.array([self.group_of[name] for name in table.names])
         self.feature_groups = np.array([self.group_of[feature.name] for feature in self.features])
         self.feature_positions = np.array([table.positions[feature.columns[0]] for feature in self.features])
         cached = lru_cache(maxsize=min(max(CACHE_BYTES // (6 * len(table)), 16), 8192))
         self.meets, self._demand = cached(self._meets), cached(self._find_demand)
+
+    def domain(self, name: str) -> Domain:
+        feature = self.features[self.feature_numbers[name]] if name in self.feature_numbers else Feature(name, (name,))
+        if len(feature.columns) > 1:
+            return Domain(
+                name, "category", n_levels=len(feature.levels), levels=feature.levels, columns=feature.columns
+            )
+        column = feature.read(self.table)
+        present = np.flatnonzero(~column.missing)
+        if column.kind == "category" or not len(present):
+            levels = [column.levels[code] for code in np.unique(column.values[present])]
+            return Domain(name, "category", n_levels=len(levels), levels=tuple(levels) * (len(levels) <= FEW_LEVELS))
+        bits = 8 * column.values.itemsize if column.values.dtype.kind == "f" else 64
+        low, high = (column.cell(present[pick(column.values[present])]) for pick in (np.argmin, np.argmax))
+        return Domain(name, "duration" if column.duration else column.kind, low, high, bits)
 
     def matches(self, rule: Rule) -> Array:
         matched = np.ones(len(self.table), bool)
@@ -57,6 +73,9 @@ class TableSpace:
         """One for each group that the rule names, in an order that does not depend on the rule's."""
         last = {demand.positions[0]: demand for demand in self.growing_demands(rule)}
         return [last[position] for position in sorted(last)]
+
+    def lacks_donors(self, rule: Rule) -> bool:
+        return any(demand.donors[0] == OWN for demand in self.demands(rule))
 
     def growing_demands(self, rule: Rule) -> list[Demand]:
         """One for each condition: what it and the earlier ones ask of its group."""

@@ -1,7 +1,7 @@
 """Any frame or file as typed columns."""
 
 from leadline._tables.column import DATE, Array, Column, Value, from_array, plain, tidy
-from leadline._tables.conform import conform
+from leadline._tables.conform import aligned, conform
 from leadline._tables.table import OWN, Table, as_table, listing
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "Column",
     "Table",
     "Value",
+    "aligned",
     "as_table",
     "conform",
     "from_array",

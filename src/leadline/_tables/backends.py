@@ -1,12 +1,14 @@
 """Reading and rebuilding each library's tables without changing their types."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Protocol
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
+from leadline._errors import InputError
 from leadline._tables.column import Array, Column, from_array, from_codes
 
 
@@ -74,8 +76,8 @@ class PandasBackend:
 
     def read(self, position: int) -> Column:
         array = self._arrays[position]
-        if isinstance(array, np.ndarray):
-            return from_array(array)
+        if isinstance(array, np.ndarray | pd.arrays.SparseArray):
+            return from_array(np.asarray(array))
         if isinstance(array, pd.Categorical):
             return from_codes(array.codes, array.categories, ordered=array.ordered)
         if isinstance(array.dtype, pd.StringDtype):
@@ -120,6 +122,10 @@ class NarwhalsBackend:
         self.names = tuple(frame.columns)
         self._frame = frame
         self._series = list(frame.iter_columns())
+        for position, name in enumerate(self.names):
+            # NumPy has no such integers, and Arrow cannot gather from views.
+            if (dtype := str(self._dtype(position))).endswith(("Int128", "_view")):
+                raise InputError(f"Column {name!r} has the type {dtype}, which is not supported. Cast it to another.")
 
     def schema(self) -> list[Any]:
         return [self._dtype(position) for position in range(len(self.names))]
@@ -139,7 +145,8 @@ class NarwhalsBackend:
         if nw.is_ordered_categorical(series):
             levels = dtype.categories if isinstance(dtype, nw.Enum) else series.cat.get_categories().to_list()
             return from_codes(pd.Index(levels).get_indexer(cells), levels, ordered=True)
-        return from_array(cells)
+        column = from_array(cells)
+        return replace(column, boxed=False) if dtype in (nw.String, nw.Categorical) else column
 
     def raw(self, position: int) -> Any:
         return self._series[position]

@@ -3,7 +3,7 @@
 import datetime as dt
 import decimal
 import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -24,6 +24,8 @@ class Column:
     missing: Array
     levels: tuple[Value, ...] = ()
     ordered: bool = False
+    duration: bool = False  # the numbers are seconds
+    boxed: bool = False  # read from Python objects, so other rows of the same table may hold another kind
 
     def cell(self, row: int) -> Any:
         """A plain Python value, or None where it is missing."""
@@ -38,6 +40,17 @@ class Column:
 
     def cells(self) -> list[Any]:
         return list(map(self.cell, range(len(self.values))))
+
+    def identities(self) -> Array:
+        """A number for each cell, the same only where no model could tell two cells apart.
+
+        That leaves out gaps (null or NaN), times (finer than microseconds) and objects (1 or True).
+        """
+        rows = np.arange(len(self.values))
+        if self.kind == "date" or self.duration or (self.boxed and set(map(type, self.levels)) != {str}):
+            return rows
+        numbers = 2 * pd.factorize(self.values)[0] + np.signbit(self.values)
+        return np.where(self.missing, rows, len(rows) + numbers)
 
     def as_categories(self) -> "Column":
         if self.kind == "category":
@@ -59,6 +72,8 @@ def plain(value: Any) -> Any:
         return str(value)
     if pd.isna(value) is True:
         return None
+    if isinstance(value, pd.Period):
+        return plain(value.start_time)
     if isinstance(value, dt.date | np.datetime64):
         return pd.Timestamp(value).tz_localize(None).to_pydatetime(warn=False)
     if isinstance(value, dt.timedelta | np.timedelta64):
@@ -73,7 +88,7 @@ def plain(value: Any) -> Any:
 def from_array(values: Array, missing: Array | None = None) -> Column:
     kind = values.dtype.kind
     if kind not in "biufMm":
-        return _from_objects(values.astype(object, copy=False))
+        return replace(_from_objects(values.astype(object, copy=False)), boxed=kind == "O")
     if kind == "m":
         values = values / np.timedelta64(1, "s")
     absent = np.isnan(values) if kind in "fMm" else np.zeros(len(values), bool)
@@ -81,7 +96,11 @@ def from_array(values: Array, missing: Array | None = None) -> Column:
         absent |= missing
     if kind == "b":
         return Column("category", values.astype(np.int8), absent, (False, True))
-    return Column("date", values.astype(DATE), absent) if kind == "M" else Column("number", values, absent)
+    return (
+        Column("date", values.astype(DATE), absent)
+        if kind == "M"
+        else Column("number", values, absent, duration=kind == "m")
+    )
 
 
 def from_codes(codes: Array, levels: Any, *, ordered: bool = False) -> Column:
@@ -95,6 +114,8 @@ def _from_objects(values: Array) -> Column:
     except TypeError:  # lists and dicts
         column = from_codes(*pd.factorize(np.array([plain(cell) for cell in values], object)))
     types = set(map(type, column.levels))
+    if types == {float} and isinstance(values[column.missing.argmin()], dt.timedelta):
+        return Column("number", np.array(column.levels)[column.values], column.missing, duration=True)
     if types and types <= {int, float}:
         decoded = np.array(column.levels)
         return from_array(

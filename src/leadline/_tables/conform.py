@@ -10,7 +10,7 @@ import pandas as pd
 
 from leadline._errors import InputError
 from leadline._tables.backends import NumpyBackend
-from leadline._tables.column import plain
+from leadline._tables.column import Column, plain
 from leadline._tables.table import Table, listing
 
 
@@ -31,12 +31,15 @@ def conform(rows: Any, reference: Table) -> Table:
 def _as_table(rows: Any, reference: Table) -> Table:
     if isinstance(rows, pd.Series):
         rows = rows.to_dict()
+    if hasattr(rows, "_asdict"):
+        rows = rows._asdict()
     if isinstance(rows, Mapping):
         by_column = rows and all(isinstance(cells, list | np.ndarray | pd.Series) for cells in rows.values())
         rows = pd.DataFrame(rows, dtype=object) if by_column else [rows]
     if isinstance(rows, list | tuple):
         if not rows:
             return Table(reference.take(np.arange(0)), "rows")
+        rows = [row._asdict() if hasattr(row, "_asdict") else row for row in rows]
         named = isinstance(rows[0], Mapping)
         if named:
             for position, row in enumerate(rows):
@@ -58,7 +61,8 @@ def _check_present(absent: list[Any], what: str) -> None:
 
 def _positions(given: Table, reference: Table) -> Sequence[int]:
     absent = [name for name in reference.names if name not in given.positions]
-    unnamed = isinstance(given.backend, NumpyBackend) or (isinstance(reference.backend, NumpyBackend) and absent)
+    other_names = isinstance(reference.backend, NumpyBackend) and len(absent) == len(reference.names)
+    unnamed = isinstance(given.backend, NumpyBackend) or other_names
     if not unnamed:
         _check_present(absent, "The row")
         return [given.positions[name] for name in reference.names]
@@ -81,7 +85,7 @@ def _rebuild(given: Table, reference: Table) -> Table:
     table = Table(reference.backend.assemble(columns), "rows")
     for name, cells in recast.items():
         for cell, kept in zip(cells, table[name].cells(), strict=True):
-            if not _same(plain(cell), kept):
+            if not _same(plain(cell), kept, table[name].values.dtype):
                 raise _misfit(reference, reference.positions[name], cell)
     return table
 
@@ -97,9 +101,11 @@ def _cast(reference: Table, position: int, cells: list[Any]) -> Any:
         raise _misfit(reference, position, cells[0]) from error
 
 
-def _same(cell: Any, kept: Any) -> bool:
+def _same(cell: Any, kept: Any, dtype: np.dtype[Any]) -> bool:
     if isinstance(kept, float) and isinstance(cell, int | float):
-        return math.isclose(cell, kept, rel_tol=1e-6)  # float32 rounds, as it did the reference
+        return math.isclose(
+            cell, kept, rel_tol=float(np.finfo(dtype if dtype.kind == "f" else float).eps)
+        )  # it rounds as it did the reference
     if isinstance(kept, dt.datetime) and isinstance(cell, str):
         return kept.isoformat(" ").startswith(cell.replace("T", " "))
     return bool(cell == kept)
@@ -112,3 +118,15 @@ def _misfit(reference: Table, position: int, cell: Any) -> InputError:
         f"The row has {shown} in column {reference.names[position]!r}, which the data's type ({dtype}) cannot "
         "hold. Correct the value, or give the data's column a type that holds it."
     )
+
+
+def aligned(cells: Any, reference: Table, what: str) -> Column:
+    """One further value for each reference row, in the rows' order."""
+    if isinstance(cells, str) or np.ndim(cells) != 1 or len(cells) != len(reference):
+        found = f"the text {cells!r}" if isinstance(cells, str) else f"shape {np.shape(cells)}"
+        raise InputError(f"The {what} must be one value for each of the data's {len(reference):,} rows, not {found}.")
+    if isinstance(cells, pd.Series) and isinstance(reference.native, pd.DataFrame):
+        index = reference.native.index
+        if not cells.index.equals(index) and cells.index.sort_values().equals(index.sort_values()):
+            raise InputError(f"The {what} have the data's index in another order. Pass them as `.loc[data.index]`.")
+    return Table(pd.DataFrame({what: cells.array if isinstance(cells, pd.Series) else np.asarray(cells, object)}))[what]

@@ -1,0 +1,41 @@
+"""The options of a search, checked."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leadline._errors import InputError
+from leadline._explain.budget import Budget, check_whole
+from leadline._search import Goal
+
+MAX_RULES = 200
+
+
+@dataclass(frozen=True)
+class Options:
+    min_precision: float
+    confidence: float
+    max_conditions: int | None
+    budget: Budget
+    seed: int
+
+    def __post_init__(self) -> None:
+        for name, most in (("min_precision", 0.999), ("confidence", 0.999999)):
+            share = getattr(self, name)
+            if not isinstance(share, float | np.floating) or not 0.5 <= share <= most:
+                raise InputError(f"{name} must be a share from 0.5 to {most}, not {share!r}. No sample proves 1.")
+            object.__setattr__(self, name, float(share))
+        object.__setattr__(self, "seed", check_whole("seed", self.seed, least=0))
+        if self.max_conditions is not None:
+            object.__setattr__(self, "max_conditions", check_whole("max_conditions", self.max_conditions, least=1))
+        if not isinstance(self.budget, Budget):
+            raise InputError(f"budget must be a Budget, such as Budget(model_rows=2000), not {self.budget!r}.")
+
+    def goal(self, n_features: int, base_rate: float) -> Goal:
+        return Goal.of(self.min_precision, self.max_conditions or n_features, float(base_rate))
+
+
+def check_n_rules(max_rules: int) -> int:
+    if check_whole("max_rules", max_rules, least=1) > MAX_RULES:
+        raise InputError(f"max_rules is {max_rules:,}; the limit is {MAX_RULES}.")
+    return int(max_rules)

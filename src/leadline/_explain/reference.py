@@ -1,0 +1,77 @@
+"""The reference rows with their predictions, and all that can be counted on them without the model."""
+
+import hashlib
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from leadline._explain.options import Options
+from leadline._explain.reading import Reading
+from leadline._explain.sampler import seeded
+from leadline._results import Audit, Row
+from leadline._rules import Prediction, Rule
+from leadline._search import count, pack
+from leadline._spaces import TableSpace, find_ties
+from leadline._tables import Array
+from leadline._version import __version__
+
+MAX_SEARCHED_ROWS = 131_072  # the search sees a sample of a larger table; every count in a result sees it all
+
+
+class Counted(NamedTuple):
+    """A rule's exact counts on the reference rows."""
+
+    rule: Rule
+    growth: list[list[int]]  # rows matched and agreeing, before any condition and after each
+    matched: Array  # a bitset
+
+    @property
+    def support(self) -> int:
+        return self.growth[-1][0]
+
+    @property
+    def agreeing(self) -> int:
+        return self.growth[-1][1]
+
+    def holds(self, min_precision: float) -> bool:
+        return not self.support or self.agreeing / self.support >= min_precision
+
+
+class Reference:
+    def __init__(self, space: TableSpace, options: Options, answers: Array, reading: Reading) -> None:
+        self.space, self.options, self.answers, self.reading = space, options, answers, reading
+        self.shuffled_rows = self.rng("order").permutation(len(answers)).astype(np.int32)
+        self.searched_rows = self.shuffled_rows[:MAX_SEARCHED_ROWS]
+        self.hits = lru_cache(maxsize=128)(lambda prediction: reading.hits(answers, prediction))
+        self.hit_bits = lru_cache(maxsize=128)(lambda prediction: pack(self.hits(prediction)))
+        self._bits = lru_cache(maxsize=1024)(lambda condition: pack(space.meets(condition)))
+        self._everything = pack(np.ones(len(answers), bool))
+        self.audit = self._audit()
+
+    def rng(self, key: str) -> np.random.Generator:
+        return seeded(self.options.seed, key)
+
+    def count(self, rule: Rule, prediction: Prediction) -> Counted:
+        matched = np.bitwise_and.accumulate([self._everything, *map(self._bits, rule.conditions)])
+        counts = count(np.array([matched, matched & self.hit_bits(prediction)]))
+        return Counted(rule, counts.T.tolist(), matched[-1].copy())
+
+    def _audit(self) -> Audit:
+        options, space, answers = self.options, self.space, self.answers
+        chosen = {"max_conditions": options.max_conditions} | vars(options.budget) | vars(space.declared)
+        answer_bytes = ascii(answers.tolist()).encode() if answers.dtype == object else answers.tobytes()
+        return Audit(
+            decision=self.reading.decision,
+            n_rows=len(answers),
+            min_precision=options.min_precision,
+            confidence=options.confidence,
+            seed=options.seed,
+            options=Row((name, repr(value)) for name, value in chosen.items() if value),
+            excluded=tuple(space.declared.exclude),
+            linked=tuple(group for group in space.groups if len(group) > 1),
+            tied=find_ties(space, self.shuffled_rows),
+            data_fingerprint=space.table.fingerprint(),
+            answers_fingerprint=hashlib.sha256(answer_bytes).hexdigest()[:16],
+            version=__version__,
+        )

@@ -1,0 +1,115 @@
+"""A whole model in a few rules."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from leadline._results.anchor import Anchor, ShortRule
+from leadline._results.audit import Audit
+from leadline._results.result import Result
+from leadline._results.status import Status
+from leadline._rules import Domain, Prediction, Rule
+from leadline._tables import Array, as_table
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A rule's figures in the summary that was tested again."""
+
+    certified: bool
+    precision: float | None
+    observed_precision: float | None
+    coverage: float
+
+
+@dataclass(frozen=True)
+class Line:
+    """A rule in its place in a summary."""
+
+    anchor: Anchor
+    added_rows: int  # the reference rows that it is the first to match
+    condition_coverages: tuple[float, ...]  # of each condition alone
+    accuracy: float | None = None  # against the true labels of the rows that it matches
+    earlier: Earlier | None = None
+
+
+@dataclass(frozen=True)
+class ClassCoverage:
+    prediction: Prediction
+    n_rows: int
+    covered: int  # those of them to which the summary gives this prediction
+    uncovered: int  # those that no rule matches
+
+    @property
+    def coverage(self) -> float:
+        return self.covered / self.n_rows
+
+
+@dataclass(frozen=True)
+class Region:
+    """Where uncovered rows lie."""
+
+    rule: Rule
+    n_rows: int
+    uncovered: int
+
+
+@dataclass(frozen=True)
+class Group:
+    """The rows with one value, or one range of values, in a sensitive column."""
+
+    column: str
+    label: str
+    n_rows: int
+    rates: tuple[float, ...]  # of each of the summary's `classes`
+    coverage: float
+    flips: float | None  # how often the decision changes when only this column does
+
+
+@dataclass(frozen=True, repr=False)
+class Summary(Result):
+    """Rules in order: the first that matches a row decides it. All figures are on the reference rows."""
+
+    lines: tuple[Line, ...]
+    audit: Audit
+    method: str
+    prediction: Prediction | None  # the one that was summarized, if not all
+    agreeing: int  # covered rows on which the model gives the summary's prediction
+    classes: tuple[ClassCoverage, ...]
+    domains: tuple[Domain, ...]
+    uncovered: tuple[Region, ...]
+    tendencies: tuple[ShortRule, ...]
+    groups: tuple[Group, ...]
+    model_rows: int
+    shortfall: Status | None  # the budget that ran out
+    note: str = ""  # about the model
+
+    @property
+    def anchors(self) -> tuple[Anchor, ...]:
+        return tuple(line.anchor for line in self.lines)
+
+    @property
+    def support(self) -> int:
+        return sum(line.added_rows for line in self.lines)
+
+    @property
+    def coverage(self) -> float:
+        return self.support / self.audit.n_rows
+
+    @property
+    def observed_precision(self) -> float | None:
+        return self.agreeing / self.support if self.support else None
+
+    @property
+    def certified(self) -> bool:
+        """Every rule is, and the rows that they cover together meet `min_precision`."""
+        precise = (self.observed_precision or 0) >= self.audit.min_precision
+        return precise and all(anchor.certified for anchor in self.anchors)
+
+    def predict(self, table: Any) -> Array:
+        """For each row, the prediction of the first rule that matches it, or None."""
+        rows = as_table(table)
+        outcomes = np.fromiter([*(anchor.prediction for anchor in self.anchors), None], object)
+        matches = [*(anchor.rule.matches(rows) for anchor in self.anchors), np.ones(len(rows), bool)]
+        return np.asarray(outcomes[np.argmax(matches, axis=0)])

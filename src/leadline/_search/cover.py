@@ -1,0 +1,91 @@
+"""Choosing a few rules that together get the most rows right, on bitsets."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from leadline._search.bitsets import count
+from leadline._tables import Array
+
+MISS_COSTS = (1.0, 3.0, 10.0, 30.0)  # in hits; raised until the union is precise enough
+MAX_PASSES = 4
+
+
+class Offer(NamedTuple):
+    right: Array  # the rows that the rule matches and gets right, as a bitset
+    wrong: Array
+    group: int  # its prediction
+    weight: float  # what each of its rows is worth
+
+
+def union(offers: Sequence[Offer], n_words: int) -> tuple[Array, Array]:
+    """The rows that some rule gets right, and the rows that some rule matches."""
+    right, covered = np.zeros((2, n_words), np.uint64)
+    for offer in offers:
+        right |= offer.right
+        covered |= offer.right | offer.wrong
+    return right, covered
+
+
+def decided(offers: Sequence[Offer]) -> Array:
+    """For each rule, the rows that it is the first to match: those that it gets right, and those that it does not."""
+    parts = np.array([(offer.right, offer.wrong) for offer in offers])
+    parts[1:] &= ~np.bitwise_or.accumulate(parts[:-1, 0] | parts[:-1, 1])[:, None]
+    return parts
+
+
+def choose(offers: Sequence[Offer], n_rules: int, min_precision: float, start: Sequence[int] = ()) -> list[int]:
+    """Greedy, then by swaps. Where there is room, every prediction gets a rule."""
+    chosen: list[int] = []
+    for miss_cost in MISS_COSTS if offers else ():
+        chosen = _swap(offers, n_rules, miss_cost, list(start))
+        right, covered = map(count, union([offers[number] for number in chosen], len(offers[0].right)))
+        if covered - right + np.sqrt(covered - right) <= (1 - min_precision) * covered:
+            break
+    return chosen
+
+
+def arrange(offers: Sequence[Offer], min_precision: float) -> list[int]:
+    """The order in which the rules decide: widest first, unless a later one is better where two overlap.
+
+    Rules that decide nothing, or that keep the whole under `min_precision`, are left out.
+    """
+    order: list[int] = []
+    while len(order) < len(offers):
+        taken = union([offers[number] for number in order], len(offers[0].right))[0]
+        left = [number for number in range(len(offers)) if number not in order]
+        best = max(left, key=lambda number: int(count(offers[number].right & ~taken)))
+        places = [[*order[:place], best, *order[place:]] for place in range(len(order), -1, -1)]
+        order = max(places, key=lambda tried: int(count(decided([offers[n] for n in tried])[:, 0]).sum()))
+    while order:
+        right, wrong = count(decided([offers[number] for number in order])).T
+        if right.all() and right.sum() / (right + wrong).sum() >= min_precision:
+            break
+        order.pop(int(np.argmin((1 - min_precision) * right - min_precision * wrong if right.all() else right)))
+    return order
+
+
+def _swap(offers: Sequence[Offer], n_rules: int, miss_cost: float, chosen: list[int]) -> list[int]:
+    rights, wrongs, groups, weights = map(np.array, zip(*offers, strict=True))
+    room_for_all = len(set(groups.tolist())) <= n_rules
+
+    def gains(others: list[int]) -> Array:
+        right, covered = union([offers[number] for number in others], rights.shape[1])
+        new = count(rights & ~right)
+        gain = weights * new + miss_cost * (count(rights & covered & ~right) - count(wrongs & ~covered))
+        first = room_for_all & (new > 0) & ~np.isin(groups, groups[others])
+        return np.asarray(gain + first * 1e12)
+
+    for _ in range(MAX_PASSES):
+        before = list(chosen)
+        while len(chosen) < n_rules and (worth := gains(chosen)).max() > 0:
+            chosen.append(int(worth.argmax()))
+        for number in list(chosen):
+            chosen.remove(number)
+            worth = gains(chosen)
+            if worth.max() > 0:
+                chosen.append(number if worth[number] == worth.max() else int(worth.argmax()))
+        if chosen == before:
+            break
+    return chosen
