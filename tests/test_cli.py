@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
+import leadline as ll
 from leadline._cli import main
 from leadline._version import __version__
 
@@ -217,3 +218,56 @@ def test_demo(run):
     done = run("demo")
     assert done.code == 0
     assert "cultivar A" in done.out
+    assert "rules for the model" in Path("leadline-demo.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("suffix", ["html", "md", "sql", "dmn"])
+def test_summarize_writes_each_format(run, suffix):
+    done = run(f"summarize m.py:by_age people.csv -o out.{suffix}")
+    assert (done.code, "2 rules for the model" in done.out) == (0, True)
+    assert "50" in Path(f"out.{suffix}").read_text("utf-8")
+
+
+def test_summarize_with_labels_and_a_column_that_the_model_does_not_get(run):
+    done = run("summarize m.py:by_age people.csv --labels old --drop joined --sensitive joined,age --json")
+    saved = json.loads(done.out)
+    assert [line["accuracy"] for line in saved["lines"]] == [1, 1]
+    assert {(group["column"], group["flips"] > 0) for group in saved["groups"]} == {("joined", False), ("age", True)}
+
+
+@pytest.mark.parametrize(
+    ("option", "said"),
+    [("--labels old", "held-out rows its accuracy is 100"), ("--predictions old", "observed, not certified")],
+)
+def test_summarize_without_a_model(run, option, said):
+    done = run(f"summarize people.csv {option} -o out.json")
+    assert (done.code, said in done.out) == (0, True)
+    assert ll.load_result("out.json").predict(PEOPLE).tolist() == OLD.tolist()
+
+
+def test_default_model_for_a_number(run):
+    PEOPLE.assign(pay=PEOPLE["age"] * 10.5).to_csv("pay.csv", index=False)
+    assert "R² is 1.00" in run("summarize pay.csv --labels pay").out
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("people.csv", "Pass one of"),
+        ("m.py:by_age people.csv --predictions old", "Pass one of"),
+        ("people.csv --labels olde", "no column 'olde'"),
+        ("people.csv --labels old --cutoff 0.2", "need a MODEL"),
+        ("m.py:by_age people.csv -o out.csv", ".dmn"),
+    ],
+)
+def test_summarize_names_what_is_wrong(run, line, cause):
+    done = run(f"summarize {line}")
+    assert (done.code, cause in done.err) == (1, True)
+
+
+def test_certify_a_saved_summary(run):
+    run("summarize m.py:by_age people.csv -o summary.json")
+    assert run("certify m.py:by_age people.csv summary.json").code == 0
+    Path("new.py").write_text(MODELS.replace(">= 50", ">= 40"))
+    done = run("certify new.py:by_age people.csv summary.json")
+    assert (done.code, "no longer certified" in done.out) == (3, True)

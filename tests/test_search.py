@@ -97,6 +97,11 @@ def test_cuts_are_where_the_answer_changes(model, n, x, expected):
     assert str(explain(model, product(x=range(n)), {"x": x}).rule) == expected
 
 
+def test_bound_stays_at_the_true_boundary_though_rows_beyond_are_mostly_right():
+    data = product(x=range(100), city=["a", "b", "c"])
+    assert str(explain(lambda rows: (rows["x"] >= 60) & (rows["city"] == "a"), data, [5, "a"]).rule) == "x < 60"
+
+
 def test_cuts_of_fractions_are_round():
     data = np.random.default_rng(0).random((5000, 3))
     anchor = explain(lambda rows: (rows[:, 0] > 0.25) & (rows[:, 2] < 0.7), data, np.array([0.6, 0.5, 0.1]))

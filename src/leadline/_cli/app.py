@@ -7,7 +7,15 @@ from typing import Annotated
 
 import typer
 
-from leadline._cli.options import ColumnOptions, FileOptions, ModelOptions, OutputOptions, SearchOptions, with_groups
+from leadline._cli.options import (
+    ColumnOptions,
+    FileOptions,
+    ModelOptions,
+    OutputOptions,
+    SearchOptions,
+    SummaryOptions,
+    with_groups,
+)
 from leadline._cli.terminal import tell, tolerate_any_text
 from leadline._errors import InputError, LeadlineError
 from leadline._version import __version__
@@ -68,8 +76,9 @@ def explain(
     if all_rows == (row is not None):
         raise typer.BadParameter("Pass either --row N or --all.")
     from leadline._cli import output, setup, values
+    from leadline._results import Anchors
 
-    output.check(shown, model, [data, reference])
+    output.check(shown, Anchors, model, [data, reference])
     with redirect_stdout(sys.stderr):  # a model may print
         inputs = setup.read_inputs(model, data, reference, loading, files)
         if row is not None and not 0 <= row < len(inputs.rows):
@@ -89,10 +98,37 @@ def explain(
 
 @app.command()
 @with_groups
+def summarize(
+    sources: Annotated[list[str], typer.Argument(metavar="[MODEL] DATA", help="A model and a table, as for explain.")],
+    *,
+    asked: SummaryOptions,
+    shown: OutputOptions,
+    loading: ModelOptions,
+    search: SearchOptions,
+    columns: ColumnOptions,
+    files: FileOptions,
+) -> None:
+    """Find a few rules that cover most of what the model does. -o report.html writes the report."""
+    if len(sources) > 2:
+        raise typer.BadParameter("Pass MODEL and DATA, or DATA with --labels or --predictions.")
+    from leadline._cli import output, summarizing
+    from leadline._results import Summary
+
+    model, data = sources[0] if len(sources) == 2 else None, Path(sources[-1])
+    output.check(shown, Summary, model, [data])
+    with redirect_stdout(sys.stderr):
+        summary = summarizing.summarize(model, data, asked, loading, search, columns, files)
+    output.deliver(summary, shown)
+
+
+@app.command()
+@with_groups
 def certify(
     model: Model,
     data: Data,
-    rule: Annotated[str, typer.Argument(metavar="RULE", help="""Such as 'age > 40 and job in {"clerk"}'.""")],
+    rule: Annotated[
+        str, typer.Argument(metavar="RULE", help="""Such as 'age > 40 and job in {"clerk"}', or a saved .json.""")
+    ],
     *,
     prediction: Annotated[
         str | None, typer.Option(metavar="CLASS|BAND", help="What the rule claims that the model answers.")
@@ -103,27 +139,36 @@ def certify(
     columns: ColumnOptions,
     files: FileOptions,
 ) -> None:
-    """Test a rule of your own against the model. Exits with 3 if it is not certified."""
+    """Test a rule of your own, or a saved summary, against the model. Exits with 3 if it is not certified."""
     from leadline._cli import output, setup, values
-    from leadline._rules import Rule
+    from leadline._results import Anchor, Summary
 
-    output.check(shown, model, [data])
-    parsed = Rule.parse(rule)
+    claimed = values.rule_or_summary(rule)
+    output.check(
+        shown,
+        Summary if isinstance(claimed, Summary) else Anchor,
+        model,
+        [data, Path(rule) if rule.lower().endswith(".json") else None],
+    )
     with redirect_stdout(sys.stderr):
         inputs = setup.read_inputs(model, data, None, loading, files)
         claim = values.target(prediction, inputs.predictor.classes, "--prediction")
-        anchor = setup.build_explainer(inputs, search, columns).certify(parsed, prediction=claim)
-    output.deliver(anchor, shown)
-    if not anchor.certified:
+        result = setup.build_explainer(inputs, search, columns).certify(claimed, prediction=claim)
+    output.deliver(result, shown)
+    if not result.certified:
         raise typer.Exit(NOT_CERTIFIED)
 
 
 @app.command()
-def demo() -> None:
-    """Train a model on data that scikit-learn ships, and explain it. Needs no files and no network."""
+def demo(
+    report: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where the report goes.")] = Path(
+        "leadline-demo.html"
+    ),
+) -> None:
+    """Train a model on data that scikit-learn ships, explain and summarize it. Needs no files and no network."""
     from leadline._cli.terminal import console
     from leadline._studies.demo import run_demo
 
-    for part in run_demo():
+    for part in run_demo(report):
         console().print(part)
         console().print()

@@ -17,7 +17,9 @@ def _group(panel: str) -> Callable[..., Any]:
     return option
 
 
-_model, _search, _column, _file, _output = map(_group, ["Model", "Search", "Columns", "Files", "Output"])
+_summary, _model, _search, _column, _file, _output = map(
+    _group, ["Summary", "Model", "Search", "Columns", "Files", "Output"]
+)
 Repeated = list[str] | None
 
 
@@ -30,6 +32,18 @@ class ModelOptions:
     positive: Annotated[
         str | None, _model("The class that --cutoff is for. Default: the second of two.", metavar="CLASS")
     ] = None
+
+
+@dataclass(frozen=True)
+class SummaryOptions:
+    max_rules: Annotated[int, _summary("The most rules.", metavar="N")] = 10
+    prediction: Annotated[str | None, _summary("Cover only this class or band.", metavar="CLASS|BAND")] = None
+    sensitive: Annotated[Repeated, _summary("Columns whose groups are compared.", metavar="A,B")] = None
+    labels: Annotated[str | None, _summary("True labels. Without MODEL, one is fitted to them.", metavar="COL")] = None
+    predictions: Annotated[str | None, _summary("Logged predictions, in place of MODEL.", metavar="COL")] = None
+    method: Annotated[
+        Literal["coverage", "submodular", "submodular-values"], _summary("How rules are picked.", metavar="NAME")
+    ] = "coverage"
 
 
 @dataclass(frozen=True)
@@ -68,7 +82,12 @@ class FileOptions:
 
 @dataclass(frozen=True)
 class OutputOptions:
-    output: Annotated[Path | None, _output("Save as .json, .html or .csv.", "--output", "-o", metavar="FILE")] = None
+    output: Annotated[
+        Path | None,
+        _output(
+            "Save as .json, .html, .md; anchors as .csv; a summary as .sql or .dmn.", "--output", "-o", metavar="FILE"
+        ),
+    ] = None
     json: Annotated[bool, _output("Print JSON, and nothing else, on stdout.", "--json")] = False
     include_rows: Annotated[bool, _output("Put example rows of the data in what is saved.", "--include-rows")] = False
 

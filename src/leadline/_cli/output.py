@@ -7,20 +7,20 @@ from leadline._cli.options import OutputOptions
 from leadline._cli.terminal import console, tell
 from leadline._errors import InputError
 from leadline._loading import model_file
-from leadline._results import Anchor, Anchors, check_destination
+from leadline._results import Result, check_destination
 
 
-def check(options: OutputOptions, model: str, tables: list[Path | None]) -> None:
+def check(options: OutputOptions, kind: type[Result], model: str | None, tables: list[Path | None]) -> None:
     """Before the long work, so that a typing mistake does not waste it."""
     if options.output is None:
         return
-    check_destination(options.output)
-    for source in filter(None, [model_file(model), *tables]):
+    check_destination(options.output, kind.suffixes)
+    for source in filter(None, [model_file(model) if model else None, *tables]):
         if options.output.exists() and source.exists() and options.output.samefile(source):
             raise InputError(f"--output {options.output} would overwrite an input. Choose another name.")
 
 
-def deliver(result: Anchor | Anchors, options: OutputOptions) -> None:
+def deliver(result: Result, options: OutputOptions) -> None:
     if options.output is not None:
         result.save(options.output, include_rows=options.include_rows)
         tell(f"Saved {options.output}.")

@@ -1,6 +1,7 @@
 """From the files and options of a command to an explainer."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from leadline._explain import Budget, Explainer
 from leadline._loading import load_model
 from leadline._models.cutoff import with_cutoff
 from leadline._models.predictor import Predictor, as_predictor
+from leadline._tables import listing
 from leadline._tables.file_dates import parse_iso_dates
 from leadline._tables.file_options import ReadOptions
 from leadline._tables.files import read_table
@@ -27,9 +29,16 @@ class Inputs:
     rows: pd.DataFrame
 
 
-def read_inputs(model: str, data: Path, reference: Path | None, loading: ModelOptions, files: FileOptions) -> Inputs:
+def read_inputs(
+    model: str,
+    data: Path,
+    reference: Path | None,
+    loading: ModelOptions,
+    files: FileOptions,
+    without: Sequence[str] = (),
+) -> Inputs:
     predictor = _load(model, loading)
-    text, drop = values.names(files.text), values.names(files.drop)
+    text, drop = values.names(files.text), [*values.names(files.drop), *without]
     first = ColumnChoice(reference or data, predictor.columns, predictor.n_columns, drop)
     frame = _read(first, text, files)
     n_reference, header = len(frame), first.header
@@ -39,12 +48,38 @@ def read_inputs(model: str, data: Path, reference: Path | None, loading: ModelOp
         second = ColumnChoice(data, tuple(frame.columns), None, drop)
         rows = _read(second, text + words, files).set_axis(frame.columns, axis="columns")
         frame, header = _stack(frame, rows, data), header + second.header
-    for option, names in {"--drop": drop, "--text": text}.items():
-        if unknown := [name for name in names if name not in header]:
-            raise InputError(f"{option} names {unknown[0]!r}, which is not a column of {data}.")
+    _check_names(files, header, data)
     predictor, frame = adapt(predictor, frame, text)
     rows = frame if reference is None else frame.iloc[n_reference:].reset_index(drop=True)
     return Inputs(predictor, frame.iloc[:n_reference], rows)
+
+
+def read_features(data: Path, files: FileOptions, without: Sequence[str]) -> pd.DataFrame:
+    choice = ColumnChoice(data, None, None, [*values.names(files.drop), *without])
+    frame = _read(choice, values.names(files.text), files)
+    _check_names(files, choice.header, data)
+    return frame
+
+
+def read_columns(data: Path, names: Sequence[str], files: FileOptions) -> pd.DataFrame:
+    """Columns that the model need not take, such as labels."""
+
+    def choose(header: list[str]) -> list[str]:
+        if unknown := [name for name in names if name not in header]:
+            raise InputError(f"{data} has no column {unknown[0]!r}. It has {listing(header)}.")
+        return list(dict.fromkeys(names))
+
+    return (
+        read_table(data, replace(_read_options(values.names(files.text), files), select=choose))
+        if names
+        else pd.DataFrame()
+    )
+
+
+def _check_names(files: FileOptions, header: list[str], data: Path) -> None:
+    for option, given in {"--drop": files.drop, "--text": files.text}.items():
+        if unknown := [name for name in values.names(given) if name not in header]:
+            raise InputError(f"{option} names {unknown[0]!r}, which is not a column of {data}.")
 
 
 def build_explainer(inputs: Inputs, search: SearchOptions, columns: ColumnOptions) -> Explainer:
@@ -57,13 +92,19 @@ def build_explainer(inputs: Inputs, search: SearchOptions, columns: ColumnOption
         seed=search.seed,
         max_conditions=search.max_conditions,
         budget=Budget(model_rows=search.model_rows, seconds=search.seconds, **batches),
-        categorical=values.names(columns.categorical),
-        ordered=values.column_values(columns.ordered, inputs.reference, "--ordered"),
-        cuts=values.column_values(columns.cuts, inputs.reference, "--cuts"),
-        linked=[values.items(group) for group in columns.linked or ()],
-        one_hot=values.named_lists(columns.one_hot, "--one-hot"),
-        exclude=values.names(columns.exclude),
+        **declared(columns, inputs.reference),
     )
+
+
+def declared(columns: ColumnOptions, frame: pd.DataFrame) -> dict[str, Any]:
+    return {
+        "categorical": values.names(columns.categorical),
+        "ordered": values.column_values(columns.ordered, frame, "--ordered"),
+        "cuts": values.column_values(columns.cuts, frame, "--cuts"),
+        "linked": [values.items(group) for group in columns.linked or ()],
+        "one_hot": values.named_lists(columns.one_hot, "--one-hot"),
+        "exclude": values.names(columns.exclude),
+    }
 
 
 def _load(source: str, options: ModelOptions) -> Predictor:
@@ -76,7 +117,11 @@ def _load(source: str, options: ModelOptions) -> Predictor:
 
 
 def _read(choice: ColumnChoice, text: list[str], files: FileOptions) -> pd.DataFrame:
-    options = ReadOptions(
+    return read_table(choice.file, replace(_read_options(text, files), select=choice, note=tell), parse_dates=False)
+
+
+def _read_options(text: list[str], files: FileOptions) -> ReadOptions:
+    return ReadOptions(
         encoding=files.encoding,
         separator="\t" if files.separator in ("tab", r"\t") else files.separator,
         sheet=files.sheet,
@@ -85,10 +130,7 @@ def _read(choice: ColumnChoice, text: list[str], files: FileOptions) -> pd.DataF
         dates=files.dates,
         text=text,
         keep_spaces=files.keep_spaces,
-        select=choice,
-        note=tell,
     )
-    return read_table(choice.file, options, parse_dates=False)
 
 
 def _stack(reference: pd.DataFrame, rows: pd.DataFrame, data: Path) -> pd.DataFrame:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from leadline._errors import InputError
 from leadline._models.predictor import match_class
-from leadline._rules import Between
+from leadline._results import Anchors, load_result
+from leadline._rules import Between, Rule
 
 
 def target(text: str | None, classes: tuple[Any, ...] | None, option: str) -> Any:
@@ -18,6 +19,15 @@ def target(text: str | None, classes: tuple[Any, ...] | None, option: str) -> An
     if not dots or text in (classes or ()):
         return match_class(text, classes, option) if classes else text
     return Between(*(_convert(float, side, option, "a number") if side.strip() else None for side in (low, high)))
+
+
+def rule_or_summary(text: str) -> Any:
+    if not text.lower().endswith(".json"):  # no rule ends so
+        return Rule.parse(text)
+    saved = load_result(text)
+    if isinstance(saved, Anchors):
+        raise InputError(f"{text} holds the anchors of many rows. Pass a saved summary, a saved anchor, or a rule.")
+    return saved
 
 
 def items(text: str) -> list[str]:

@@ -146,11 +146,11 @@ class Explainer:
             return summarize(self._survey_for(target), assembly, check_n_rules(max_rules), method, explain)
 
     @overload
-    def certify(self, rule: Rule | str, *, prediction: Any = None) -> Anchor: ...
+    def certify(self, rule: Rule | str | Anchor, *, prediction: Any = None) -> Anchor: ...
     @overload
     def certify(self, rule: Summary, *, sensitive: Any = None, labels: Any = None) -> Summary: ...
     def certify(
-        self, rule: Rule | str | Summary, *, prediction: Any = None, sensitive: Any = None, labels: Any = None
+        self, rule: Rule | str | Anchor | Summary, *, prediction: Any = None, sensitive: Any = None, labels: Any = None
     ) -> Anchor | Summary:
         """Test a given rule, or every rule of a summary, perhaps one made for another model or period.
 
@@ -158,8 +158,12 @@ class Explainer:
         covers this one call: trying many rules until one passes spends more.
         """
         with Progress("Testing", shown=self._progress):
+            if isinstance(rule, Anchor):
+                return self._certify(rule.rule, rule.prediction if prediction is None else prediction)
             if not isinstance(rule, Summary):
                 return self._certify(rule if isinstance(rule, Rule) else Rule.parse(rule), prediction)
+            if prediction is not None:
+                raise InputError("A summary's rules bring their own predictions, so leave `prediction` out.")
             target = self._setting.reading.resolve(rule.prediction, "The summary's prediction")
             assembly = Assembly(self._setting, target, sensitive, labels)
             return retest(self._survey_for(target), assembly, rule)

@@ -11,22 +11,31 @@ from leadline._explain.reference import Reference
 from leadline._explain.sampler import Sample, Sampler
 from leadline._models import Caller, check_repeatable
 from leadline._spaces import TableSpace
+from leadline._tables import Array
 
-POOL_ROWS, N_REPEATED, N_ROUGH = 16384, 512, 100
+POOL_ROWS, N_REPEATED, N_ROUGH, N_STRATA = 16384, 512, 100, 8
 
 
 class Setting(Reference):
     def __init__(self, caller: Caller, space: TableSpace, options: Options) -> None:
         self.sampler = sampler = Sampler(space, caller, options.seed, options.budget.batch_size)
-        rng, n_rows = sampler.rng("pool"), len(space.table)
+        rng = sampler.rng("pool")
         repeated = space.random_rows(N_REPEATED, rng)
         check_repeatable(sampler.reference[repeated], sampler.ask(space.table.sources(repeated)))
         sources = space.shuffled(POOL_ROWS, rng)
         self.pool = Sample(None, sources, sampler.ask(sources), len(sources))
         reading = Reading(caller.predictor, caller.output_names, sampler.reference, self.pool.answers)
         super().__init__(space, options, sampler.reference, reading)
-        # A small table is taken whole, several times over.
-        self.rough_rows = np.resize(self.shuffled_rows, N_ROUGH - N_ROUGH % n_rows or N_ROUGH)
+        self.rough_rows = self._rough_rows()
+
+    def _rough_rows(self) -> Array:
+        """A small table whole, several times over; of a larger one, rows with the predictions in their true shares."""
+        rows = self.shuffled_rows[:POOL_ROWS]
+        if len(rows) <= N_ROUGH:
+            return np.tile(rows, N_ROUGH // len(rows))
+        if self.reading.defaults:
+            rows = rows[np.lexsort([self.hits(prediction)[rows] for prediction in self.reading.defaults[:N_STRATA]])]
+        return np.asarray(rows[((np.arange(N_ROUGH) + 0.5) * len(rows) / N_ROUGH).astype(np.intp)])
 
     def deadline(self) -> float:
         return time.monotonic() + (self.options.budget.seconds or math.inf)

@@ -1,8 +1,43 @@
 """Draws plain data in a terminal, a notebook or a page."""
 
 from leadline._report.pages import fragment, page
+from leadline._report.plain_text import markdown
 from leadline._report.progress import Progress
 from leadline._report.terminal import renderable, text
-from leadline._report.view import Block, Facts, Grid, Note, View, percent
+from leadline._report.view import (
+    Bar,
+    Bars,
+    Block,
+    Cell,
+    Curve,
+    Facts,
+    Grid,
+    Heading,
+    Matrix,
+    MatrixRow,
+    Note,
+    View,
+    percent,
+)
 
-__all__ = ["Block", "Facts", "Grid", "Note", "Progress", "View", "fragment", "page", "percent", "renderable", "text"]
+__all__ = [
+    "Bar",
+    "Bars",
+    "Block",
+    "Cell",
+    "Curve",
+    "Facts",
+    "Grid",
+    "Heading",
+    "Matrix",
+    "MatrixRow",
+    "Note",
+    "Progress",
+    "View",
+    "fragment",
+    "markdown",
+    "page",
+    "percent",
+    "renderable",
+    "text",
+]

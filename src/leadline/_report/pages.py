@@ -1,18 +1,23 @@
 """A view as HTML."""
 
 from functools import cache
-from typing import Any
+from typing import Any, get_args
 
-from leadline._report.view import Facts, Grid, View
+from leadline._report.view import Block, Matrix, View
 
 
 def page(view: View) -> str:
-    return str(_environment().get_template("page.html").render(view=view, brief=False))
+    return _render("page.html", view, brief=False)
 
 
 def fragment(view: View) -> str:
     """For a notebook. Its styles reach nothing outside it."""
-    return str(_environment().get_template("view.html").render(view=view, brief=True))
+    return _render("view.html", view, brief=True)
+
+
+def _render(template: str, view: View, *, brief: bool) -> str:
+    has_matrix = any(isinstance(block, Matrix) for block in view.blocks)
+    return str(_environment().get_template(template).render(view=view, brief=brief, has_matrix=has_matrix))
 
 
 @cache
@@ -26,6 +31,6 @@ def _environment() -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.tests["grid"] = lambda block: isinstance(block, Grid)
-    environment.tests["facts"] = lambda block: isinstance(block, Facts)
+    for kind in get_args(Block):
+        environment.tests[kind.__name__] = lambda block, kind=kind: isinstance(block, kind)
     return environment

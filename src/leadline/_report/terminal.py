@@ -9,12 +9,14 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from leadline._report.view import Block, Facts, Grid, View
+from leadline._report.matrix import Panels
+from leadline._report.view import Bars, Block, Curve, Facts, Grid, Matrix, Note, View
 
 
 def renderable(view: View) -> RenderableType:
     title = Text.assemble((view.title, "bold"), "  ", (f"[{view.badge}]", "green" if view.good else "yellow"))
-    return Group(title, *(part for block in view.blocks for part in (Text(), *_parts(block))))
+    blocks = [block for block in view.blocks if not isinstance(block, Curve)]  # the matrix has its figures
+    return Group(title, *(part for block in blocks for part in (Text(), *_parts(block))))
 
 
 def text(view: View) -> str:
@@ -24,7 +26,11 @@ def text(view: View) -> str:
 
 
 def _parts(block: Block) -> Iterator[RenderableType]:
-    if isinstance(block, Grid):
+    if isinstance(block, Matrix):
+        yield Panels(block)
+    elif isinstance(block, Bars):
+        yield from _parts(block.grid())
+    elif isinstance(block, Grid):
         grid, n_left_out = block.brief()
         if grid.title:
             yield Text(grid.title, "bold")
@@ -37,8 +43,8 @@ def _parts(block: Block) -> Iterator[RenderableType]:
             facts.add_row(Text(name, "dim"), Text(value))
         facts.columns[0].no_wrap = True
         yield facts
-    else:
-        yield Text(block.text)
+    elif isinstance(block, Note):
+        yield Text.assemble((block.title + "\n" * bool(block.title), "bold"), block.text)
 
 
 def _table(grid: Grid) -> Table:

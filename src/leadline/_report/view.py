@@ -34,9 +34,66 @@ class Facts:
 @dataclass(frozen=True)
 class Note:
     text: str
+    title: str = ""
 
 
-Block: TypeAlias = Grid | Facts | Note
+@dataclass(frozen=True)
+class Heading:
+    name: str
+    domain: str
+    shares: Sequence[tuple[str, str]]  # each condition on the feature, with the share of rows that meet it
+
+
+@dataclass(frozen=True)
+class Cell:
+    order: int
+    text: str
+    adds: str
+    span: tuple[float, float] | None  # a range's place on its feature's scale, from 0 to 1
+
+
+@dataclass(frozen=True)
+class MatrixRow:
+    text: str
+    cells: Sequence[Cell | None]
+    figures: Sequence[Sequence[str]]  # each a figure and its small print
+    tone: int  # one colour for each prediction
+    good: bool
+    details: "Sequence[Block]"
+
+
+@dataclass(frozen=True)
+class Matrix:
+    features: Sequence[Heading]
+    rows: Sequence[MatrixRow]
+    figures: Mapping[str, str]  # the columns that end each row, with their values for all rules together
+    legend: str
+
+
+@dataclass(frozen=True)
+class Curve:
+    title: str
+    points: Sequence[tuple[float, str, int]]  # a share, its text and its tone
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    share: float
+    text: str
+    tone: int
+
+
+@dataclass(frozen=True)
+class Bars:
+    title: str
+    bars: Sequence[Bar]
+
+    def grid(self) -> Grid:
+        return Grid(self.title, ("prediction", "covered"), [(bar.label, bar.text) for bar in self.bars], 1)
+
+
+Block: TypeAlias = Grid | Facts | Note | Matrix | Curve | Bars
 
 
 @dataclass(frozen=True)

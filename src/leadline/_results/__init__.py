@@ -3,7 +3,7 @@
 from leadline._results.anchor import THIN_SUPPORT, Anchor, ShortRule, Step
 from leadline._results.anchors import Anchors
 from leadline._results.audit import Audit
-from leadline._results.result import check_destination
+from leadline._results.result import Result, check_destination
 from leadline._results.row import Row
 from leadline._results.status import Status
 from leadline._results.storage import load_result
@@ -19,6 +19,7 @@ __all__ = [
     "Group",
     "Line",
     "Region",
+    "Result",
     "Row",
     "ShortRule",
     "Status",

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from leadline._report import percent
+from leadline._report import View
 from leadline._results.audit import Audit
 from leadline._results.result import Result
 from leadline._results.row import Row
-from leadline._results.status import ADVICE, Status
+from leadline._results.status import Status
 from leadline._rules import Condition, Rule
 
 THIN_SUPPORT = 20
@@ -75,9 +75,13 @@ class Anchor(Result):
     @property
     def message(self) -> str:
         """The status in words, with advice."""
-        floor = f"{100 * self.audit.min_precision:g}%"
-        parts = [ADVICE[self.status].format(floor=floor, base_rate=percent(self.base_rate))]
+        parts = [self.status.advice(self.audit.min_precision, self.base_rate)]
         if self.thin and self.n_samples:
             parts.append(f"It is thin: it matches {self.support or 'none'} of the reference rows.")
         parts.append(self.audit.notes({condition.feature for condition in self.rule.conditions}))
         return " ".join(parts).strip()
+
+    def _view(self, *, include_rows: bool = False) -> View:
+        from leadline._results.views import anchor_view
+
+        return anchor_view(self, include_rows)

@@ -6,6 +6,7 @@ from typing import Any, overload
 
 import pandas as pd
 
+from leadline._report import View
 from leadline._results.anchor import Anchor
 from leadline._results.result import Result
 from leadline._results.status import Status
@@ -49,6 +50,11 @@ class Anchors(Result, Sequence[Anchor]):
             **{name: [getattr(anchor, name) for anchor in self.anchors] for name in FIGURES},
         }
         return pd.DataFrame(columns, index=list(self.labels))
+
+    def _view(self, *, include_rows: bool = False) -> View:
+        from leadline._results.views import anchors_view
+
+        return anchors_view(self)
 
 
 def _cell(prediction: Any) -> Any:

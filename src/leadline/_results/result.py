@@ -1,18 +1,19 @@
 """What every result can do: print, show in a notebook, and save."""
 
 import os
+from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from leadline import _report
 from leadline._errors import InputError
 from leadline._files import write_whole
 
-SUFFIXES = (".json", ".html", ".csv")
 
-
-class Result:
+class Result(ABC):
     """The modules that draw and store results know every result type, so they are imported on use."""
+
+    suffixes: ClassVar[tuple[str, ...]] = (".json", ".html", ".md", ".csv")
 
     def to_json(self, *, include_rows: bool = False) -> str:
         """Versioned JSON that `load_result` reads back. Reference rows are left out unless `include_rows`."""
@@ -25,22 +26,25 @@ class Result:
         return _report.page(self._view(include_rows=include_rows))
 
     def save(self, path: str | os.PathLike[str], *, include_rows: bool = False) -> None:
-        """Write .json, .html or .csv, whole or not at all."""
-        from leadline._results.storage import to_csv
-
-        check_destination(path)
-        match Path(path).suffix.lower():
+        """Write the format that the name's ending says, whole or not at all."""
+        check_destination(path, self.suffixes)
+        match suffix := Path(path).suffix.lower():
             case ".json":
                 write_whole(path, self.to_json(include_rows=include_rows))
             case ".html":
                 write_whole(path, self.to_html(include_rows=include_rows))
+            case ".md":
+                write_whole(path, _report.markdown(self._view(include_rows=include_rows)))
             case _:
-                write_whole(path, to_csv(self))
+                write_whole(path, self._export(suffix))
 
-    def _view(self, *, include_rows: bool = False) -> _report.View:
-        from leadline._results.views import view
+    def _export(self, suffix: str) -> str:
+        from leadline._results.storage import to_csv
 
-        return view(self, include_rows=include_rows)
+        return to_csv(self)
+
+    @abstractmethod
+    def _view(self, *, include_rows: bool = False) -> _report.View: ...
 
     def __rich__(self) -> Any:
         return _report.renderable(self._view())
@@ -52,10 +56,10 @@ class Result:
         return _report.fragment(self._view())
 
 
-def check_destination(path: str | os.PathLike[str]) -> None:
+def check_destination(path: str | os.PathLike[str], suffixes: tuple[str, ...]) -> None:
     target = Path(path)
-    if target.suffix.lower() not in SUFFIXES:
-        raise InputError(f"Cannot tell what to write to {target}: its name must end in {', '.join(SUFFIXES)}.")
+    if target.suffix.lower() not in suffixes:
+        raise InputError(f"Cannot tell what to write to {target}: its name must end in {', '.join(suffixes)}.")
     if target.is_dir() or not target.parent.is_dir():
         raise InputError(
             f"Cannot write {target}: " + ("it is a folder." if target.is_dir() else "its folder does not exist.")

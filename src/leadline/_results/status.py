@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from leadline._report import percent
+
 
 class Status(StrEnum):
     """Only the first two are certified."""
@@ -21,6 +23,9 @@ class Status(StrEnum):
     @property
     def certified(self) -> bool:
         return self in (Status.CERTIFIED, Status.BASE_RATE)
+
+    def advice(self, min_precision: float, base_rate: float | None) -> str:
+        return ADVICE[self].format(floor=f"{100 * min_precision:g}%", base_rate=percent(base_rate))
 
 
 ADVICE = {

@@ -3,6 +3,7 @@
 import datetime as dt
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import asdict, fields
 from functools import cache
 from pathlib import Path
@@ -14,18 +15,29 @@ from leadline._results.anchors import Anchors
 from leadline._results.audit import Audit
 from leadline._results.row import Row
 from leadline._results.status import Status
-from leadline._rules import Between, Near, Outputs, Rule
+from leadline._results.summary import ClassCoverage, Earlier, Group, Line, Region, Summary
+from leadline._rules import Between, Domain, Near, Outputs, Rule
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 4 * 2**30
 _COUNTS = ("n_samples", "support", "agreeing", "model_rows")
 _SHARES = ("precision", "precision_bound", "base_rate")
+_SUMMARY_FIELDS = ("method", "prediction", "agreeing", "model_rows", "note")
+_SUMMARY_PARTS: dict[str, Any] = {
+    "classes": ClassCoverage,
+    "domains": Domain,
+    "uncovered": Region,
+    "tendencies": ShortRule,
+    "groups": Group,
+}
 _DERIVED = ("certified", "observed_precision", "coverage", "thin", "message")  # written for other programs
 
 
 def to_json(result: Any, *, include_rows: bool) -> str:
     if isinstance(result, Anchor):
         body = {"kind": "anchor", **_dump_anchor(result, include_rows), "audit": _dump_audit(result.audit)}
+    elif isinstance(result, Summary):
+        body = {"kind": "summary", **_dump_summary(result, include_rows), "audit": _dump_audit(result.audit)}
     else:
         anchors = [
             {"row": _dump(row), **_dump_anchor(a, include_rows)} for row, a in zip(result.labels, result, strict=True)
@@ -40,7 +52,7 @@ def to_csv(result: Any) -> str:
     return text
 
 
-def load_result(path: str | os.PathLike[str]) -> Anchor | Anchors:
+def load_result(path: str | os.PathLike[str]) -> Anchor | Anchors | Summary:
     """Read a result that was saved as .json. It runs no code from the file."""
     try:
         if Path(path).stat().st_size > MAX_FILE_BYTES:
@@ -53,7 +65,7 @@ def load_result(path: str | os.PathLike[str]) -> Anchor | Anchors:
         raise InputError(f"Cannot read {os.fspath(path)} as a leadline result: {cause}.") from error
 
 
-def _load_result(body: Any) -> Anchor | Anchors:
+def _load_result(body: Any) -> Anchor | Anchors | Summary:
     if not isinstance(body, dict) or body.get("format") != "leadline":
         raise InputError("it is some other JSON")
     if body["format_version"] != FORMAT_VERSION:
@@ -61,6 +73,8 @@ def _load_result(body: Any) -> Anchor | Anchors:
     parse, audit = cache(Rule.parse), body["audit"] and _load_audit(body["audit"])
     if body["kind"] == "anchor":
         return _load_anchor(body, audit, parse)
+    if body["kind"] == "summary":
+        return _load_summary(body, audit, parse)
     anchors = body["anchors"]
     return Anchors(tuple(_load_anchor(a, audit, parse) for a in anchors), tuple(_load(a["row"]) for a in anchors))
 
@@ -99,6 +113,38 @@ def _load_anchor(body: dict[str, Any], audit: Audit, parse: Any) -> Anchor:
     )
 
 
+def _dump_summary(summary: Summary, include_rows: bool) -> dict[str, Any]:
+    lines = [
+        vars(line) | {"anchor": _dump_anchor(line.anchor, include_rows), "earlier": line.earlier and vars(line.earlier)}
+        for line in summary.lines
+    ]
+    return {
+        **{
+            name: _dump(getattr(summary, name))
+            for name in (*_SUMMARY_FIELDS, "coverage", "observed_precision", "certified")
+        },
+        "shortfall": summary.shortfall and summary.shortfall.name.lower(),
+        "lines": lines,
+        **{name: [_dump_row(vars(part)) for part in getattr(summary, name)] for name in _SUMMARY_PARTS},
+    }
+
+
+def _load_summary(body: dict[str, Any], audit: Audit, parse: Any) -> Summary:
+    lines = [
+        Line(
+            _load_anchor(line["anchor"], audit, parse),
+            line["added_rows"],
+            tuple(line["condition_coverages"]),
+            line["accuracy"],
+            line["earlier"] and Earlier(**line["earlier"]),
+        )
+        for line in body["lines"]
+    ]
+    given = {name: _load(body[name]) for name in _SUMMARY_FIELDS}
+    given |= {name: tuple(kind(**_load_row(part)) for part in body[name]) for name, kind in _SUMMARY_PARTS.items()}
+    return Summary(tuple(lines), audit, shortfall=body["shortfall"] and Status[body["shortfall"].upper()], **given)
+
+
 def _dump_audit(audit: Audit) -> dict[str, Any]:
     return vars(audit) | {"options": _dump_row(audit.options)}
 
@@ -110,7 +156,7 @@ def _load_audit(body: dict[str, Any]) -> Audit:
     return Audit(**given | groups)
 
 
-def _dump_row(row: Row) -> dict[str, Any]:
+def _dump_row(row: Mapping[str, Any]) -> dict[str, Any]:
     return {name: _dump(value) for name, value in row.items()}
 
 
@@ -119,7 +165,11 @@ def _load_row(body: dict[str, Any]) -> Row:
 
 
 def _dump(value: Any) -> Any:
-    """A value or a prediction."""
+    """A value, a prediction, a rule, or a tuple of those."""
+    if isinstance(value, tuple):
+        return list(map(_dump, value))
+    if isinstance(value, Rule):
+        return {"rule": str(value)}
     if isinstance(value, dt.datetime):
         return {"date": value.isoformat()}
     if isinstance(value, Outputs):
@@ -137,7 +187,11 @@ def _load(body: Any) -> Any:
             return Between(**bounds)
         case {"near": bounds}:
             return Near(**bounds)
-        case dict() | list():
+        case {"rule": text}:
+            return Rule.parse(text)
+        case list():
+            return tuple(map(_load, body))
+        case dict():
             raise InputError(f"{str(body)[:40]} is not a value")
     return body
 

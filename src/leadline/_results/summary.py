@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from leadline._report import View
 from leadline._results.anchor import Anchor, ShortRule
 from leadline._results.audit import Audit
 from leadline._results.result import Result
 from leadline._results.status import Status
-from leadline._rules import Domain, Prediction, Rule
+from leadline._rules import Domain, Prediction, Rule, to_dmn, to_sql
 from leadline._tables import Array, as_table
 
 
@@ -71,6 +72,8 @@ class Group:
 class Summary(Result):
     """Rules in order: the first that matches a row decides it. All figures are on the reference rows."""
 
+    suffixes = (".json", ".html", ".md", ".sql", ".dmn")
+
     lines: tuple[Line, ...]
     audit: Audit
     method: str
@@ -113,3 +116,12 @@ class Summary(Result):
         outcomes = np.fromiter([*(anchor.prediction for anchor in self.anchors), None], object)
         matches = [*(anchor.rule.matches(rows) for anchor in self.anchors), np.ones(len(rows), bool)]
         return np.asarray(outcomes[np.argmax(matches, axis=0)])
+
+    def _view(self, *, include_rows: bool = False) -> View:
+        from leadline._results.summary_view import summary_view
+
+        return summary_view(self, include_rows)
+
+    def _export(self, suffix: str) -> str:
+        decisions = [(anchor.rule, anchor.prediction) for anchor in self.anchors]
+        return (to_sql if suffix == ".sql" else to_dmn)(decisions, {domain.name: domain for domain in self.domains})

@@ -1,58 +1,61 @@
-"""What each result shows, as plain data for the terminal, the notebook and the page alike."""
+"""What anchors show, as plain data for the terminal, the notebook and the page alike."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from leadline._report import Block, Facts, Grid, Note, View, percent
-from leadline._results.anchor import Anchor
+from leadline._results.anchor import Anchor, ShortRule
 from leadline._results.anchors import Anchors
 from leadline._results.audit import Audit
 from leadline._results.row import Row
+from leadline._results.status import Status
 from leadline._rules import name_text, prediction_text, value_text, visible
 
 MAX_ROWS_NAMED = 5
 
 
-def view(result: Any, *, include_rows: bool) -> View:
-    return _anchor_view(result, include_rows) if isinstance(result, Anchor) else _anchors_view(result)
-
-
-def _anchor_view(anchor: Anchor, include_rows: bool) -> View:
+def anchor_view(anchor: Anchor, include_rows: bool) -> View:
     blocks: list[Block] = [] if anchor.base_rate is None else [_steps(anchor), _figures(anchor)]
     blocks.append(Note(anchor.message))
     if anchor.alternatives:
-        lines = [
-            (str(short.rule), _rough(short.precision), percent(short.observed_precision), percent(short.coverage))
-            for short in anchor.alternatives
-        ]
-        header = ("rule", "under change", "on real rows", "coverage")
-        blocks.append(Grid("Shorter rules, not certified", header, lines, n_text_columns=1))
+        blocks.append(short_rules_grid("Shorter rules, not certified", anchor.alternatives))
     if include_rows:
-        tables = {"Examples": anchor.examples, "Counter-examples": anchor.counterexamples}
-        blocks += [_rows(title, rows) for title, rows in tables.items() if rows]
+        blocks += example_grids(anchor)
     badge = "certified" if anchor.certified else "not certified"
     title = f"Prediction: {_prediction(anchor)}"
     return View(
-        title, badge + ", thin" * (anchor.certified and anchor.thin), anchor.certified, blocks, _record(anchor.audit)
+        title, badge + ", thin" * (anchor.certified and anchor.thin), anchor.certified, blocks, record(anchor.audit)
     )
 
 
+def short_rules_grid(title: str, rules: Sequence[ShortRule]) -> Grid:
+    lines = [(str(s.rule), _rough(s.precision), percent(s.observed_precision), percent(s.coverage)) for s in rules]
+    return Grid(title, ("rule", "under change", "on real rows", "coverage"), lines, n_text_columns=1)
+
+
+def example_grids(anchor: Anchor) -> list[Block]:
+    misses = "Counter-examples" + " (changed rows)" * (anchor.agreeing == anchor.support)
+    tables = {"Examples": anchor.examples, misses: anchor.counterexamples}
+    return [_rows(title, rows) for title, rows in tables.items() if rows]
+
+
+def gains(anchor: Anchor) -> list[str]:
+    """The points of precision that each condition adds: under change, unless the rule was only observed."""
+    observed = anchor.status is Status.OBSERVED
+    shares = [anchor.base_rate, *(step.observed_precision if observed else step.precision for step in anchor.steps)]
+    return ["" if old is None or new is None else f"{round(100 * (new - old)):+}" for old, new in pairwise(shares)]
+
+
 def _steps(anchor: Anchor) -> Grid:
-    before = anchor.base_rate
-    lines: list[Sequence[str]] = [("", "any row", "", percent(before), "", percent(before), "100%")]
-    for number, step in enumerate(anchor.steps, 1):
-        known = step.precision is not None and before is not None
-        lines.append((
-            "AND" if number > 1 else "IF",
-            str(step.condition),
-            _value(anchor.values[step.condition.feature]) if anchor.values else "",
-            percent(step.precision) if number == len(anchor.steps) else _rough(step.precision),
-            f"{round(100 * ((step.precision or 0) - (before or 0))):+}" if known else "",
-            percent(step.observed_precision),
-            percent(step.coverage),
-        ))  # fmt: skip
-        before = step.precision
+    base_rate = percent(anchor.base_rate)
+    lines: list[Sequence[str]] = [("", "any row", "", base_rate, "", base_rate, "100%")]
+    for number, (step, gain) in enumerate(zip(anchor.steps, gains(anchor), strict=True), 1):
+        value = _value(anchor.values[step.condition.feature]) if anchor.values else ""
+        precision = percent(step.precision) if number == len(anchor.steps) else _rough(step.precision)
+        real = percent(step.observed_precision), percent(step.coverage)
+        lines.append(("AND" if number > 1 else "IF", str(step.condition), value, precision, gain, *real))
     lines.append(("THEN", _prediction(anchor), *[""] * 5))
     header = ("", "condition", "this row" if anchor.values else "", "under change", "adds", "on real rows", "coverage")
     return Grid("", header, lines, n_text_columns=3)
@@ -77,7 +80,7 @@ def _figures(anchor: Anchor) -> Facts:
     })  # fmt: skip
 
 
-def _anchors_view(anchors: Anchors) -> View:
+def anchors_view(anchors: Anchors) -> View:
     sharing = defaultdict(list)
     for position, anchor in enumerate(anchors):
         sharing[anchor.rule, anchor.prediction, anchor.status].append(position)
@@ -103,16 +106,16 @@ def _anchors_view(anchors: Anchors) -> View:
         f"{n_certified:,} certified",
         n_certified == len(anchors),
         blocks,
-        _record(anchors[0].audit) if anchors else {},
+        record(anchors[0].audit) if anchors else {},
     )
 
 
 def _rows(title: str, rows: Sequence[Row]) -> Grid:
-    lines = [(name_text(name), *(_value(row[name]) for row in rows)) for name in rows[0]]
-    return Grid(title, ("column", *map(str, range(1, len(rows) + 1))), lines, n_text_columns=len(rows) + 1)
+    lines = [[_value(value) for value in row.values()] for row in rows]
+    return Grid(title, list(map(visible, rows[0])), lines, n_text_columns=0)
 
 
-def _record(audit: Audit) -> dict[str, str]:
+def record(audit: Audit) -> dict[str, str]:
     return {
         "Decision explained": visible(audit.decision),
         "Options": ", ".join(

@@ -10,6 +10,7 @@ from leadline._tables import Array
 
 MISS_COSTS = (1.0, 3.0, 10.0, 30.0)  # in hits; raised until the union is precise enough
 MAX_PASSES = 4
+KEPT = 0.5  # of its new rows; a rule that earlier ones would rob of more moves ahead of them
 
 
 class Offer(NamedTuple):
@@ -47,7 +48,7 @@ def choose(offers: Sequence[Offer], n_rules: int, min_precision: float, start: S
 
 
 def arrange(offers: Sequence[Offer], min_precision: float) -> list[int]:
-    """The order in which the rules decide: widest first, unless a later one is better where two overlap.
+    """The order in which the rules decide: widest first, but exceptions before the rules that they break.
 
     Rules that decide nothing, or that keep the whole under `min_precision`, are left out.
     """
@@ -56,8 +57,10 @@ def arrange(offers: Sequence[Offer], min_precision: float) -> list[int]:
         taken = union([offers[number] for number in order], len(offers[0].right))[0]
         left = [number for number in range(len(offers)) if number not in order]
         best = max(left, key=lambda number: int(count(offers[number].right & ~taken)))
-        places = [[*order[:place], best, *order[place:]] for place in range(len(order), -1, -1)]
-        order = max(places, key=lambda tried: int(count(decided([offers[n] for n in tried])[:, 0]).sum()))
+        order.append(best)
+        if count(decided([offers[number] for number in order])[-1, 0]) < KEPT * count(offers[best].right & ~taken):
+            places = [[*order[:place], best, *order[place:-1]] for place in reversed(range(len(order)))]
+            order = max(places, key=lambda tried: int(count(decided([offers[n] for n in tried])[:, 0]).sum()))
     while order:
         right, wrong = count(decided([offers[number] for number in order])).T
         if right.all() and right.sum() / (right + wrong).sum() >= min_precision:
@@ -73,7 +76,7 @@ def _swap(offers: Sequence[Offer], n_rules: int, miss_cost: float, chosen: list[
     def gains(others: list[int]) -> Array:
         right, covered = union([offers[number] for number in others], rights.shape[1])
         new = count(rights & ~right)
-        gain = weights * new + miss_cost * (count(rights & covered & ~right) - count(wrongs & ~covered))
+        gain = weights * new + miss_cost * (count(rights & covered & ~right) - count(wrongs & (right | ~covered)))
         first = room_for_all & (new > 0) & ~np.isin(groups, groups[others])
         return np.asarray(gain + first * 1e12)
 

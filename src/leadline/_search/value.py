@@ -1,7 +1,7 @@
 """What a rule is worth, from its counts.
 
-The value is the log of the rows that the rule gets right minus those that it gets wrong, less a charge for its
-size, less `pressure` times the log of how far its errors exceed what is allowed.
+The value is the log of the rows that the rule gets right minus a multiple of those that it gets wrong, less a charge
+for its size, less `pressure` times the log of how far its errors exceed what is allowed.
 """
 
 import math
@@ -17,6 +17,7 @@ NOTHING = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 MARGIN = 0.75  # of the allowed errors under change: a rule closer to the limit takes too long to certify
 CHARGE = 1.3  # times the root of the size: a factor of 0.73 for the fourth condition, and of 0.82 for the tenth
+MISS_COST = 3.5  # in hits, so that a bound does not creep past a true boundary into rows that are only mostly right
 RARITY = 2.0  # rules for a rare prediction run long, so their charge rises by up to this many times
 SECOND_BOUND, OR_MISSING, LISTED_VALUE = 0.3, 0.15, 0.04  # each as a share of a whole condition
 LONG_LIST = 10  # values, past which each costs more than the one before
@@ -65,7 +66,7 @@ def value(counts: Counts, size_here: float, context: Context) -> float:
     wrong = wanted_misses * context.wanted_scale + goal.blend * misses * context.sketch_scale
     over = excess(counts, size, goal)
     # Far from the goal the pressure alone deals with errors, and the difference would turn negative.
-    worth = math.log(max(right - wrong, 0.7 * right, 1e-300)) - goal.charge * math.sqrt(size + 1)
+    worth = math.log(max(right - MISS_COST * wrong, 0.7 * right, 1e-300)) - goal.charge * math.sqrt(size + 1)
     return worth - context.pressure * math.log(over) if over > 1 else worth
 
 

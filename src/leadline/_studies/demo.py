@@ -1,16 +1,17 @@
 """A first look, on data that scikit-learn ships."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from sklearn.datasets import load_wine
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
 
 from leadline._explain import Explainer
-from leadline._results import Anchor
+from leadline._results import Result
 
 
-def run_demo() -> Iterator[str | Anchor]:
+def run_demo(report: Path) -> Iterator[str | Result]:
     """Paragraphs and results, in the order in which they are shown."""
     wines, codes = load_wine(return_X_y=True, as_frame=True)
     wines = wines.rename(columns={"od280/od315_of_diluted_wines": "od280_od315"})
@@ -23,11 +24,15 @@ def run_demo() -> Iterator[str | Anchor]:
         "What does it go by? Here is the rule behind its answer for one of those."
     )
     explainer = Explainer(forest, wines)
-    anchor = explainer.explain(unseen.iloc[[0]])
-    yield anchor
+    yield explainer.explain(unseen.iloc[[0]])
     yield (
         "A certified rule holds at least 95% of the time, both on the real wines that it matches and when "
-        "everything else about a wine is changed. Now a wine that the forest puts in another class."
+        "everything else about a wine is changed. A few such rules describe the whole forest."
     )
-    yield explainer.explain(unseen[forest.predict(unseen) != anchor.prediction].iloc[[0]])
-    yield "To explain a model of your own: leadline explain MODEL DATA --row 0"
+    summary = explainer.summarize(max_rules=6, labels=cultivars)
+    yield summary
+    summary.save(report, include_rows=True)
+    yield (
+        f"The same as a page, with plots and examples: {report.resolve().as_uri()}\n"
+        "For a model of your own: leadline summarize MODEL DATA -o report.html"
+    )

@@ -1,7 +1,7 @@
 """Any frame or file as typed columns."""
 
 from leadline._tables.column import DATE, Array, Column, Value, from_array, plain, tidy
-from leadline._tables.conform import aligned, conform
+from leadline._tables.conform import aligned, conform, named_columns
 from leadline._tables.table import OWN, Table, as_table, listing
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "conform",
     "from_array",
     "listing",
+    "named_columns",
     "plain",
     "tidy",
 ]

@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
@@ -130,3 +131,15 @@ def aligned(cells: Any, reference: Table, what: str) -> Column:
         if not cells.index.equals(index) and cells.index.sort_values().equals(index.sort_values()):
             raise InputError(f"The {what} have the data's index in another order. Pass them as `.loc[data.index]`.")
     return Table(pd.DataFrame({what: cells.array if isinstance(cells, pd.Series) else np.asarray(cells, object)}))[what]
+
+
+def named_columns(given: Any) -> Mapping[Any, Any]:
+    """A dict, a named Series or a table, as its columns by name."""
+    if isinstance(given, Mapping):
+        return given
+    found = nw.from_native(given, allow_series=True, pass_through=True)
+    if isinstance(found, nw.DataFrame):
+        return {series.name: series.to_native() for series in found.iter_columns()}
+    if not isinstance(found, nw.Series):
+        raise InputError(f"Further columns need names: pass a dict, a Series or a table, not {type(given).__name__}.")
+    return {found.name or "group": given}

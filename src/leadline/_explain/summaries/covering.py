@@ -10,10 +10,11 @@ from leadline._rules import Prediction
 from leadline._search import ONWARD, Offer, Search, choose, pack, union, unpack
 from leadline._tables import Array
 
-N_ROUNDS, N_SEEDS = 4, 4
-UNPROVEN = 0.92  # a draft usually shrinks when it is judged
-RARE_WEIGHT = 0.25  # a row is worth its prediction's share to the minus this
-CHARGE, MARGIN = 0.5, 0.8  # what one rule leaves out costs another rule, so conditions come cheaper than for an anchor
+N_ROUNDS = 5
+SEED_ROWS, SEED_LIMITS = 50_000, (5, 20)  # searches are cheap on a small table, so each slot gets more
+UNPROVEN = 0.95  # a draft usually shrinks when it is judged
+RARE_WEIGHT = 0.15  # a row is worth its prediction's share to the minus this
+CHARGE, MARGIN = 0.3, 0.86  # what one rule leaves out costs another rule, so conditions come cheaper than for an anchor
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,9 @@ class Covering:
         drafts, sizes = list(incumbents), np.sqrt([len(rows) for rows in left.values()])
         if not sizes.any():
             return []
-        for number in self.rng.choice(len(left), N_SEEDS, p=sizes / sizes.sum()):
+        for number in self.rng.choice(
+            len(left), np.clip(SEED_ROWS // self._n_rows, *SEED_LIMITS), p=sizes / sizes.sum()
+        ):
             prediction, search = list(self.searches.items())[number]
             own = search.real.codes[self.rng.choice(left[prediction])] + search.layout.starts[:-1]
             drafts.append(Draft(prediction, search.bounds, own, search))
@@ -82,7 +85,7 @@ class Covering:
     def _wanting(self, draft: Draft, others: Sequence[Offer]) -> Search:
         right, covered = (unpack(bits, self._n_rows) for bits in union(others, -(-self._n_rows // 64)))
         hits = self.hits[draft.prediction]
-        return draft.search.wanting(~hits & ~covered, hits & ~right)
+        return draft.search.wanting(~hits & (right | ~covered), hits & ~right)
 
     def _offer(self, draft: Draft) -> Offer:
         matched, hits = draft.search.matching(draft.allowed), self._hit_bits[draft.prediction]

@@ -1,6 +1,6 @@
 """How decisions and coverage differ between the groups of a sensitive column."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from leadline._results import Group
 from leadline._rules import Prediction, Range, value_text
 from leadline._search import Task
 from leadline._spaces import Cut, TableSpace, cut_between
-from leadline._tables import Array, Column, Table, aligned
+from leadline._tables import Array, Column, aligned, named_columns
 
 MAX_GROUPS, N_FLIPS = 12, 2000
 
@@ -33,13 +33,7 @@ def read_sensitive(given: Any, space: TableSpace) -> list[Sensitive]:
             column = space.columns[space.feature_numbers[name]] if name in space.feature_numbers else space.table[name]
             found.append(Sensitive(name, column, in_data=True))
             continue
-        if not isinstance(part, Mapping):
-            table = Table(part.to_frame() if hasattr(part, "to_frame") else part, "sensitive columns")
-            natives = (
-                [part] if hasattr(part, "to_frame") else [part[name] for name in getattr(part, "columns", table.names)]
-            )
-            part = dict(zip(table.names, natives, strict=True))
-        for name, cells in part.items():
+        for name, cells in named_columns(part).items():
             known = str(name) in space.table.positions
             column = space.table[str(name)] if known else aligned(cells, space.table, f"sensitive column {name!r}")
             found.append(Sensitive(str(name), column, known))

@@ -1,0 +1,54 @@
+"""The three ways into a summary: a model, labels to fit one to, or logged predictions."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from leadline._cli import setup, values
+from leadline._cli.options import ColumnOptions, FileOptions, ModelOptions, SearchOptions, SummaryOptions
+from leadline._errors import InputError
+from leadline._explain import summarize_predictions
+from leadline._models.default import fit_default
+from leadline._results import Summary
+from leadline._tables.file_dates import parse_iso_dates
+
+
+def summarize(
+    model: str | None,
+    data: Path,
+    asked: SummaryOptions,
+    loading: ModelOptions,
+    search: SearchOptions,
+    columns: ColumnOptions,
+    files: FileOptions,
+) -> Summary:
+    if (model is None) == (asked.predictions is None) and (model is not None or asked.labels is None):
+        raise InputError("Pass one of: a MODEL, --predictions COLUMN, or --labels COLUMN to fit a model to.")
+    if model is None and (loading.cutoff is not None or loading.positive is not None):
+        raise InputError("--cutoff and --positive need a MODEL. For logged scores, use --prediction 0.12.. instead.")
+    targets, sensitive = [name for name in (asked.labels, asked.predictions) if name], values.names(asked.sensitive)
+    extra = setup.read_columns(data, [*targets, *sensitive], files)
+    if model is not None:
+        inputs, note = setup.read_inputs(model, data, None, loading, files, without=targets), ""
+        frame = inputs.reference
+    else:
+        frame = parse_iso_dates(setup.read_features(data, files, without=targets), skip=values.names(files.text))
+    options: dict[str, Any] = {
+        "max_rules": asked.max_rules,
+        "sensitive": [name if name in frame else extra[name] for name in sensitive],
+        "labels": extra[asked.labels] if asked.labels else None,
+    }
+    if asked.predictions:
+        options |= setup.declared(columns, frame) | {"min_precision": search.min_precision, "seed": search.seed}
+        del options["linked"]  # no row is changed
+        goal = values.target(asked.prediction, None, "--prediction")
+        options |= {"prediction": goal, "max_conditions": search.max_conditions}
+        return summarize_predictions(frame, extra[asked.predictions], **options)
+    if model is None:
+        predictor, note = fit_default(frame, options["labels"], search.seed)
+        inputs = setup.Inputs(predictor, frame, pd.DataFrame())
+    goal = values.target(asked.prediction, inputs.predictor.classes, "--prediction")
+    explainer = setup.build_explainer(inputs, search, columns)
+    return replace(explainer.summarize(prediction=goal, method=asked.method, **options), note=note)
