@@ -20,7 +20,7 @@ from leadline._tables import OWN, Array, Column
 SHELF_DEPTH, NARROWER_SEARCHES = 3, 6
 HOPELESS = 10  # an excess at which the row's reason may well be a feature not yet seen to matter
 DECISIVE = 0.9  # of a probe's votes
-NARROW, N_DROP_SAMPLES = 0.01, 100
+NARROW, N_DROP_SAMPLES = 0.004, 100
 N_EXPLORED, KEPT_SHARE, PINNED_SHARE = 640, 0.4, 0.6
 LONG_RULES = (8, 10, math.inf)  # a rule longer than this after each look around the row earns another look
 MAX_LEARNED, LEARNED_MARGIN = 2048, 0.8  # a sketch bent to few samples promises too much
