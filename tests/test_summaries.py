@@ -229,3 +229,10 @@ def test_saved_sql_gives_the_summarys_answers(tmp_path):
     data.to_sql("data", database)
     assert [row[0] for row in database.execute(query)] == expected
     database.close()
+
+
+def test_class_that_the_model_no_longer_gives_is_drift():
+    saved = ll.Explainer(model, DATA).summarize(prediction="yes")
+    drifted = ll.Explainer(lambda rows: ["no"] * len(rows), DATA).certify(saved)
+    assert (drifted.certified, drifted.observed_precision) == (False, 0)
+    assert "1 no longer certified" in str(drifted)

@@ -24,7 +24,7 @@ from leadline._explain.trial import PATIENT, Account, OutOfRowsError, Trial
 from leadline._models import Caller, as_predictor
 from leadline._report import Progress
 from leadline._results import THIN_SUPPORT, Anchor, Anchors, Row, Status, Summary
-from leadline._rules import Prediction, Rule
+from leadline._rules import Between, Near, Outputs, Prediction, Rule
 from leadline._search import Task, run_together
 from leadline._spaces import Declared, TableSpace
 from leadline._tables import Array, Table, conform, plain
@@ -164,9 +164,11 @@ class Explainer:
                 return self._certify(rule if isinstance(rule, Rule) else Rule.parse(rule), prediction)
             if prediction is not None:
                 raise InputError("A summary's rules bring their own predictions, so leave `prediction` out.")
-            target = self._setting.reading.resolve(rule.prediction, "The summary's prediction")
-            assembly = Assembly(self._setting, target, sensitive, labels)
-            return retest(self._survey_for(target), assembly, rule)
+            for anchor in rule.anchors:  # a class that the model no longer gives is drift; a band must still fit it
+                if isinstance(anchor.prediction, Between | Near | Outputs):
+                    self._setting.reading.resolve(anchor.prediction, "The summary's prediction")
+            assembly = Assembly(self._setting, rule.prediction, sensitive, labels)
+            return retest(self._survey_for(rule.prediction), assembly, rule)
 
     def _certify(self, rule: Rule, prediction: Any) -> Anchor:
         setting, matched = self._setting, self._setting.space.matches(rule)

@@ -8,7 +8,7 @@ from leadline._errors import InputError
 from leadline._explain.budget import Budget, check_whole
 from leadline._search import Goal
 
-MAX_RULES = 200
+MAX_RULES = 100
 
 
 @dataclass(frozen=True)

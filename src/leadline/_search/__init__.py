@@ -2,19 +2,21 @@
 
 from leadline._search.bitsets import count, pack, unpack
 from leadline._search.certificate import Plan, kl_bounds, lower_bound, passes, risk_for
-from leadline._search.cover import Offer, arrange, choose, union
+from leadline._search.cover import Market, Offer, arrange, choose, union
 from leadline._search.evidence import Layout, Rows
 from leadline._search.lockstep import Task, run_together
 from leadline._search.mining import Library
-from leadline._search.search import ONWARD, TIGHT_FIRST, Search
+from leadline._search.search import ONWARD, TIGHT_FIRST, WIDE_FIRST, Search
 from leadline._search.value import Goal
 
 __all__ = [
     "ONWARD",
     "TIGHT_FIRST",
+    "WIDE_FIRST",
     "Goal",
     "Layout",
     "Library",
+    "Market",
     "Offer",
     "Plan",
     "Rows",

@@ -69,25 +69,34 @@ def arrange(offers: Sequence[Offer], min_precision: float) -> list[int]:
     return order
 
 
-def _swap(offers: Sequence[Offer], n_rules: int, miss_cost: float, chosen: list[int]) -> list[int]:
-    rights, wrongs, groups, weights = map(np.array, zip(*offers, strict=True))
-    room_for_all = len(set(groups.tolist())) <= n_rules
+class Market:
+    """What each offer would add to a choice of others."""
 
-    def gains(others: list[int]) -> Array:
-        right, covered = union([offers[number] for number in others], rights.shape[1])
-        new = count(rights & ~right)
-        gain = weights * new + miss_cost * (count(rights & covered & ~right) - count(wrongs & (right | ~covered)))
-        first = room_for_all & (new > 0) & ~np.isin(groups, groups[others])
-        return np.asarray(gain + first * 1e12)
+    def __init__(self, offers: Sequence[Offer], *, room_for_all: bool) -> None:
+        self._rights, self._wrongs, self._groups, self._weights = map(np.array, zip(*offers, strict=True))
+        self._room_for_all = room_for_all
+
+    def gains(self, others: Sequence[Offer], miss_cost: float = MISS_COSTS[0]) -> Array:
+        right, covered = union(others, self._rights.shape[1])
+        new, mended = count(self._rights & ~right), count(self._rights & (covered & ~right))
+        first = self._room_for_all & (new > 0) & ~np.isin(self._groups, [other.group for other in others])
+        gains = self._weights * new + miss_cost * (mended - count(self._wrongs & (right | ~covered)))
+        return np.asarray(gains + first * 1e12)
+
+
+def _swap(offers: Sequence[Offer], n_rules: int, miss_cost: float, chosen: list[int]) -> list[int]:
+    market = Market(offers, room_for_all=len({offer.group for offer in offers}) <= n_rules)
+
+    def gains() -> Array:
+        return market.gains([offers[number] for number in chosen], miss_cost)
 
     for _ in range(MAX_PASSES):
         before = list(chosen)
-        while len(chosen) < n_rules and (worth := gains(chosen)).max() > 0:
+        while len(chosen) < n_rules and (worth := gains()).max() > 0:
             chosen.append(int(worth.argmax()))
         for number in list(chosen):
             chosen.remove(number)
-            worth = gains(chosen)
-            if worth.max() > 0:
+            if (worth := gains()).max() > 0:
                 chosen.append(number if worth[number] == worth.max() else int(worth.argmax()))
         if chosen == before:
             break

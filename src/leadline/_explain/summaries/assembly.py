@@ -16,6 +16,7 @@ from leadline._search import Offer, Rows, Search, arrange
 from leadline._spaces import Grid
 from leadline._tables import Array, aligned, listing
 
+MAX_CLASSES = 1000
 MUCH_LEFT = 0.2  # of the one class summarized, from which tendencies are listed
 
 
@@ -25,13 +26,17 @@ class Assembly:
     def __init__(self, reference: Reference, target: Prediction | None, sensitive: Any, labels: Any) -> None:
         self.reference, self.target = reference, target
         defaults = reference.reading.defaults
+        if len(defaults) > MAX_CLASSES:
+            raise InputError(f"There are {len(defaults):,} different predictions; a summary takes {MAX_CLASSES:,}.")
         known = defaults if target is None or target in defaults else (target,)
         self.predictions = sorted((p for p in known if reference.hits(p).any()), key=lambda p: -reference.hits(p).sum())
-        self.wanted = self.predictions if target is None else [p for p in self.predictions if p == target]
-        if not self.wanted:
-            raise InputError("No reference row has that prediction, so there is nothing to summarize.")
+        self.wanted = self.predictions if target is None else [target]
         self._sensitive = read_sensitive(sensitive, reference.space)
         self._labels = None if labels is None else self._read_labels(labels)
+
+    def check_wanted(self) -> None:
+        if self.wanted[0] not in self.predictions:
+            raise InputError("No reference row has that prediction, so there is nothing to summarize.")
 
     def arranged(self, anchors: Sequence[Anchor]) -> list[Anchor]:
         offers = []

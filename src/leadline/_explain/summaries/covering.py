@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 
 from leadline._explain.trial import Verdict
 from leadline._rules import Prediction
-from leadline._search import ONWARD, Offer, Search, choose, pack, union, unpack
+from leadline._search import ONWARD, WIDE_FIRST, Market, Offer, Search, choose, pack, union, unpack
 from leadline._tables import Array
 
 N_ROUNDS = 5
@@ -17,7 +19,7 @@ RARE_WEIGHT = 0.15  # a row is worth its prediction's share to the minus this
 CHARGE, MARGIN = 0.3, 0.86  # what one rule leaves out costs another rule, so conditions come cheaper than for an anchor
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Draft:
     prediction: Prediction
     allowed: Array
@@ -26,71 +28,88 @@ class Draft:
     verdict: Verdict | None = None
 
 
+class Cover(NamedTuple):
+    right: Array  # by row: some rule gives it the model's prediction
+    matched: Array
+
+
 Judge = Callable[[Sequence[Draft]], list[Draft]]  # returns those that hold, perhaps narrowed, with their verdicts
 
 
 class Covering:
-    def __init__(self, searches: Mapping[Prediction, Search], min_precision: float, rng: np.random.Generator) -> None:
+    def __init__(
+        self, searches: Mapping[Prediction, Search], n_rules: int, min_precision: float, rng: np.random.Generator
+    ) -> None:
         self.searches = {prediction: _loosened(search) for prediction, search in searches.items()}
-        self.min_precision, self.rng = min_precision, rng
+        self.n_rules, self.min_precision, self.rng = n_rules, min_precision, rng
         self.hits = {prediction: search.real.amounts[:, 1] > 0 for prediction, search in searches.items()}
         self._hit_bits = {prediction: pack(hits) for prediction, hits in self.hits.items()}
         self._n_rows = len(next(iter(self.hits.values())))
+        self._offers: dict[Draft, Offer] = {}
 
-    def pick(self, n_rules: int, judge: Judge) -> list[Draft]:
+    def pick(self, judge: Judge, must_stop: Callable[[], bool] = lambda: False) -> list[Draft]:
         judged: list[Draft] = []
-        chosen: list[int] = []
         for round_ in range(N_ROUNDS):
-            drafts, offers = list(judged), [self._offer(draft) for draft in judged]
-            for slot in [*range(n_rules)] * (1 if round_ else 2):
-                others = [offers[number] for number in chosen[:slot] + chosen[slot + 1 :]]
-                new = self._propose(others, [drafts[number] for number in chosen[slot : slot + 1]])
-                drafts, offers = drafts + new, offers + [self._offer(draft) for draft in new]
-                chosen = choose(offers, min(len(chosen) + 1, n_rules), self.min_precision, chosen)
+            chosen, drafts = self._choose(judged), list(judged)
+            for _ in range(1 if round_ else 2):  # the first pass only fills the slots
+                for slot in takewhile(lambda _: not must_stop(), range(self.n_rules)):
+                    drafts += self._refill(chosen, slot)
+                chosen = self._choose(drafts, chosen)
             unjudged = [
-                replace(
-                    drafts[number], search=self._wanting(drafts[number], [offers[n] for n in chosen if n != number])
-                )
-                for number in chosen
-                if drafts[number].verdict is None
+                replace(draft, search=self._wanting(draft, self._cover([d for d in chosen if d is not draft])))
+                for draft in chosen
+                if draft.verdict is None
             ]
-            if not unjudged:
+            if not unjudged or must_stop():
                 break
             judged += judge(unjudged)
-            chosen = choose([self._offer(draft) for draft in judged], n_rules, self.min_precision)
-        return [judged[number] for number in choose([self._offer(d) for d in judged], n_rules, self.min_precision)]
+        return self._choose(judged)
 
-    def _propose(self, others: Sequence[Offer], incumbents: Sequence[Draft]) -> list[Draft]:
+    def _choose(self, drafts: Sequence[Draft], start: Sequence[Draft] = ()) -> list[Draft]:
+        numbers = choose(
+            list(map(self._offer, drafts)), self.n_rules, self.min_precision, list(map(drafts.index, start))
+        )
+        return [drafts[number] for number in numbers]
+
+    def _refill(self, chosen: list[Draft], slot: int) -> list[Draft]:
+        """Put in this slot the best of its rule and of new drafts, and return those."""
+        others, incumbent = chosen[:slot] + chosen[slot + 1 :], chosen[slot : slot + 1]
+        new = self._propose(self._cover(others), incumbent)
+        if new:
+            market = Market(list(map(self._offer, incumbent + new)), room_for_all=len(self.hits) <= self.n_rules)
+            gains = market.gains(list(map(self._offer, others)))
+            chosen[slot : slot + 1] = [(incumbent + new)[gains.argmax()]] if gains.max() > 0 else incumbent
+        return new
+
+    def _propose(self, cover: Cover, incumbent: Sequence[Draft]) -> list[Draft]:
         """The incumbent refitted to what the others leave, and new rules around rows that they leave."""
-        right = unpack(union(others, -(-self._n_rows // 64))[0], self._n_rows)
-        left = {prediction: np.flatnonzero(hits & ~right) for prediction, hits in self.hits.items()}
-        drafts, sizes = list(incumbents), np.sqrt([len(rows) for rows in left.values()])
-        if not sizes.any():
+        left = [np.flatnonzero(hits & ~cover.right) for hits in self.hits.values()]
+        if not (sizes := np.sqrt(list(map(len, left)))).any():
             return []
-        for number in self.rng.choice(
-            len(left), np.clip(SEED_ROWS // self._n_rows, *SEED_LIMITS), p=sizes / sizes.sum()
-        ):
+        starts, n_seeds = [(draft, ONWARD) for draft in incumbent], np.clip(SEED_ROWS // self._n_rows, *SEED_LIMITS)
+        for number in self.rng.choice(len(left), n_seeds, p=sizes / sizes.sum()):
             prediction, search = list(self.searches.items())[number]
-            own = search.real.codes[self.rng.choice(left[prediction])] + search.layout.starts[:-1]
-            drafts.append(Draft(prediction, search.bounds, own, search))
-        found = [
-            self._wanting(draft, others).around(
-                draft.own, draft.allowed, *([ONWARD] if number < len(incumbents) else [])
-            )
-            for number, draft in enumerate(drafts)
-        ]
-        pairs = zip(drafts, found, strict=True)
-        return [replace(draft, allowed=best.allowed, verdict=None) for draft, best in pairs if best.promising]
+            own = search.real.codes[self.rng.choice(left[number])] + search.layout.starts[:-1]
+            starts.append((Draft(prediction, search.bounds, own, search), WIDE_FIRST))
+        found = [(d, self._wanting(d, cover).around(d.own, d.allowed, pressures)) for d, pressures in starts]
+        return [replace(draft, allowed=best.allowed, verdict=None) for draft, best in found if best.promising]
 
-    def _wanting(self, draft: Draft, others: Sequence[Offer]) -> Search:
-        right, covered = (unpack(bits, self._n_rows) for bits in union(others, -(-self._n_rows // 64)))
+    def _cover(self, drafts: Sequence[Draft]) -> Cover:
+        bitsets = union(list(map(self._offer, drafts)), -(-self._n_rows // 64))
+        return Cover(*(unpack(bits, self._n_rows) for bits in bitsets))
+
+    def _wanting(self, draft: Draft, cover: Cover) -> Search:
         hits = self.hits[draft.prediction]
-        return draft.search.wanting(~hits & (right | ~covered), hits & ~right)
+        return draft.search.wanting(~hits & (cover.right | ~cover.matched), hits & ~cover.right)
 
     def _offer(self, draft: Draft) -> Offer:
-        matched, hits = draft.search.matching(draft.allowed), self._hit_bits[draft.prediction]
-        weight = self.hits[draft.prediction].mean() ** -RARE_WEIGHT * (1 if draft.verdict else UNPROVEN)
-        return Offer(matched & hits, matched & ~hits, list(self.hits).index(draft.prediction), weight)
+        if draft not in self._offers:
+            matched, hits = draft.search.matching(draft.allowed), self._hit_bits[draft.prediction]
+            weight = self.hits[draft.prediction].mean() ** -RARE_WEIGHT * (1 if draft.verdict else UNPROVEN)
+            self._offers[draft] = Offer(
+                matched & hits, matched & ~hits, list(self.hits).index(draft.prediction), weight
+            )
+        return self._offers[draft]
 
 
 def _loosened(search: Search) -> Search:

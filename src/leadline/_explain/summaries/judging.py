@@ -1,5 +1,6 @@
 """Certifying a summary's rules, all within one confidence and one budget."""
 
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -26,8 +27,14 @@ class Court:
         self.setting, self.findings = setting, Findings(setting)
         self.account = Account(stream, expected_tests=2 * n_rules)
         self.shortfall: Status | None = None  # the budget that ran out
-        self._serve = setting.sampler.server(None, setting.deadline())
+        self._deadline = setting.deadline()
+        self._serve = setting.sampler.server(None, self._deadline)
         self._verdicts: dict[tuple[tuple[str, ...], Prediction], Verdict] = {}
+
+    def must_stop(self) -> bool:
+        if time.monotonic() > self._deadline:
+            self.shortfall = Status.OUT_OF_TIME
+        return self.shortfall is not None
 
     def trial(self, prediction: Prediction) -> Trial:
         return Trial(self.setting, prediction, self.account)

@@ -51,6 +51,7 @@ def summarize_predictions(
     ['age >= 40', 'age < 40']
     """
     options, table = Options(min_precision, 0.95, max_conditions, Budget(), seed), Table(data)
+    n_rules = check_n_rules(max_rules)
     declared = Declared.read(
         table, categorical=categorical, ordered=ordered, cuts=cuts, linked=(), one_hot=one_hot, exclude=exclude
     )
@@ -61,6 +62,7 @@ def summarize_predictions(
     reading = Reading(Predictor(len), None, answers, answers[:0])
     reference = Reference(space, options, answers, reading)
     assembly = Assembly(reference, reading.resolve(prediction, "prediction"), sensitive, labels)
+    assembly.check_wanted()
     rows, rng = reference.searched_rows, reference.rng("summary")
     hits = {wanted: reference.hits(wanted)[rows] for wanted in assembly.wanted}
     grid = Grid.build(space, tree_boundaries(space, rows, np.argmax([np.zeros(len(rows)), *hits.values()], axis=0)))
@@ -75,7 +77,7 @@ def summarize_predictions(
         pairs = zip(drafts, counts, strict=True)
         return [replace(d, verdict=Verdict(c, Status.OBSERVED)) for d, c in pairs if c.holds(options.min_precision)]
 
-    picked = Covering(searches, options.min_precision, rng).pick(check_n_rules(max_rules), judge)
+    picked = Covering(searches, n_rules, options.min_precision, rng).pick(judge)
     findings = Findings(reference)
     anchors = assembly.arranged([findings.anchor(d.verdict, d.prediction) for d in picked if d.verdict])
     return assembly.summary(anchors, "observed", grid, searches[assembly.wanted[0]], None)

@@ -25,12 +25,13 @@ def summarize(
 ) -> Summary:
     if method not in METHODS:
         raise InputError(f"method must be one of {', '.join(map(repr, METHODS))}, not {method!r}.")
+    assembly.check_wanted()
     setting, court = survey.setting, Court(survey.setting, n_rules, "summary")
     verdicts: list[tuple[Verdict, Prediction]] = []
     if method == "coverage":
         searches = {prediction: survey.search(prediction) for prediction in assembly.wanted}
-        covering = Covering(searches, setting.options.min_precision, setting.rng("summary"))
-        picked = covering.pick(n_rules, partial(court.judge, survey.grid))
+        covering = Covering(searches, n_rules, setting.options.min_precision, setting.rng("summary"))
+        picked = covering.pick(partial(court.judge, survey.grid), court.must_stop)
         verdicts = [(draft.verdict, draft.prediction) for draft in picked if draft.verdict]
     else:
         rows = setting.shuffled_rows
