@@ -35,6 +35,7 @@ def test_every_form_of_a_class_gives_the_same_rule(model, prediction):
 def test_many_classes():
     explainer = ll.Explainer(lambda rows: [chr(97 + x // 10) for x in rows["x"]], product(x=range(260), z=range(2)))
     assert (str((anchor := explainer.explain({"x": 205, "z": 0})).rule), anchor.prediction) == ("200 <= x <= 209", "u")
+    assert explainer.summarize(max_rules=26).coverage == 1
 
 
 def test_score_gets_a_stated_side_by_default():

@@ -16,9 +16,9 @@ Counts: TypeAlias = tuple[float, float, float, float, float, float, float, float
 NOTHING = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 MARGIN = 0.75  # of the allowed errors under change: a rule closer to the limit takes too long to certify
-CHARGE = 1.3  # times the root of the size: a factor of 0.73 for the fourth condition, and of 0.82 for the tenth
+CHARGE = 0.95  # times the root of the size: a factor of 0.8 for the fourth condition, and of 0.86 for the tenth
 MISS_COST = 3.5  # in hits, so that a bound does not creep past a true boundary into rows that are only mostly right
-RARITY = 2.0  # rules for a rare prediction run long, so their charge rises by up to this many times
+RARE, RARITY = 0.37, 4.5  # rules for a rarer prediction run long, so their charge rises by up to this many times
 SECOND_BOUND, OR_MISSING, LISTED_VALUE = 0.3, 0.15, 0.04  # each as a share of a whole condition
 LONG_LIST = 10  # values, past which each costs more than the one before
 TRUST = 4.0  # expected misses at which the counts weigh as much as the sketch
@@ -36,7 +36,7 @@ class Goal(NamedTuple):
     @classmethod
     def of(cls, min_precision: float, max_conditions: int, base_rate: float) -> "Goal":
         odds = (1 - min_precision) / min_precision
-        return cls(odds, MARGIN * odds, max_conditions, CHARGE * (1 + RARITY * max(1 - 2 * base_rate, 0)))
+        return cls(odds, MARGIN * odds, max_conditions, CHARGE * (1 + RARITY * max(1 - base_rate / RARE, 0)))
 
 
 class Context(NamedTuple):

@@ -10,7 +10,7 @@ from leadline._tables import DATE, Array
 FEW_VALUES = 32  # up to this many distinct values, each gets a bin
 QUANTILES = np.array([0.01, 0.03, *np.arange(1, 14) / 14, 0.97, 0.99])
 N_BOUNDARY_QUANTILES = 12
-N_REPEATED_BOUNDARIES = 16
+FEW_THRESHOLDS, MAX_THRESHOLDS, SURELY_REPEATED = 16, 120, 8
 
 
 class Cut(NamedTuple):
@@ -46,8 +46,9 @@ def choose_cuts(distinct: Array, counts: Array, boundaries: Array) -> list[Cut]:
         return [cut_between(distinct[place - 1], distinct[place]) for place in range(1, len(distinct))]
     places, times = np.unique(boundaries, return_counts=True)
     # A threshold of the model shows up again and again; a smooth boundary is seen in a new place each time.
-    repeated = np.argsort(-times, kind="stable")[:N_REPEATED_BOUNDARIES]
-    exact = places[repeated][(times[repeated] > 1) | (len(places) <= N_REPEATED_BOUNDARIES)]
+    ranked = np.argsort(-times, kind="stable")[:MAX_THRESHOLDS]
+    likely = ((times[ranked] > 1) | (len(places) <= FEW_THRESHOLDS)) & (np.arange(len(ranked)) < FEW_THRESHOLDS)
+    exact = places[ranked[likely | (times[ranked] >= SURELY_REPEATED)]]
     heavy = np.flatnonzero(counts >= 0.1 * counts.sum())
     exact = np.union1d(exact, [*heavy, *(heavy + 1)]).astype(np.intp)
     exact = exact[(exact > 0) & (exact < len(distinct))]
