@@ -179,3 +179,12 @@ def test_promise_on_public_data(data_folder, file, label, estimator):
         assert (model.predict(changed) == anchor.prediction).mean() >= 0.94
         assert (answers[anchor.rule.matches(data)] == anchor.prediction).mean() == anchor.observed_precision >= 0.95
         assert not {"Name", "Ticket", "PassengerId", "fnlwgt"} & set(anchor.values)
+
+
+@pytest.mark.parametrize("verb", [lambda explainer: explainer.certify("x >= 5"), ll.Explainer.summarize])
+def test_model_refitted_in_place_is_noticed(verb):
+    threshold = [5]
+    explainer = ll.Explainer(lambda rows: rows["x"] >= threshold[0], GOOD)
+    threshold[0] = 7
+    with pytest.raises(ll.ModelError, match="new Explainer"):
+        verb(explainer)

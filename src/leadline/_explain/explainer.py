@@ -179,7 +179,7 @@ class Explainer:
             concluded = Counter(setting.reading.predictions(setting.answers[matched])).most_common(1)[0][0]
         if setting.space.lacks_donors(rule):
             return self._findings.untested(rule, concluded, Status.UNTESTABLE)
-        trial = Trial(setting, concluded, Account("certify"))
+        trial = Trial(setting, concluded, Account("certify", spent=setting.check_unchanged()))
         testing = trial.test(setting.count(rule, concluded), PATIENT, with_steps=True)
         ((_, anchor),) = run_together(
             [self._conclude(trial, testing)], setting.sampler.server(None, setting.deadline())

@@ -13,7 +13,8 @@ from leadline._models import Caller, check_repeatable
 from leadline._spaces import TableSpace
 from leadline._tables import Array
 
-POOL_ROWS, N_REPEATED, N_ROUGH, N_STRATA = 16384, 512, 100, 8
+POOL_ROWS, N_REPEATED, N_RECHECKED = 16384, 512, 128
+N_ROUGH, N_STRATA = 100, 8
 
 
 class Setting(Reference):
@@ -36,6 +37,13 @@ class Setting(Reference):
         if self.reading.defaults:
             rows = rows[np.lexsort([self.hits(prediction)[rows] for prediction in self.reading.defaults[:N_STRATA]])]
         return np.asarray(rows[((np.arange(N_ROUGH) + 0.5) * len(rows) / N_ROUGH).astype(np.intp)])
+
+    def check_unchanged(self) -> int:
+        """A model that was refitted in place would be mixed with the answers kept. Returns the rows asked about."""
+        rows = self.shuffled_rows[: min(N_RECHECKED, (self.options.budget.model_rows or 10**6) // 20)]
+        if len(rows):
+            check_repeatable(self.answers[rows], self.sampler.ask(self.space.table.sources(rows)))
+        return len(rows)
 
     def deadline(self) -> float:
         return time.monotonic() + (self.options.budget.seconds or math.inf)

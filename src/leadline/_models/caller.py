@@ -54,7 +54,8 @@ def check_repeatable(first: Array, second: Array) -> None:
     if differing := int((~same.reshape(len(first), -1).all(axis=1)).sum()):
         raise ModelError(
             f"The model is not deterministic: asked twice, it answered {differing} of {len(first)} rows in two ways. "
-            "Fix its random seed, switch off dropout, and let no answer depend on the other rows of a batch."
+            "Fix its random seed, switch off dropout, and let no answer depend on the other rows of a batch. "
+            "If it was fitted again, make a new Explainer."
         )
 
 

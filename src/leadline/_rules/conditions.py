@@ -150,10 +150,10 @@ def is_indicator(column: Column) -> bool:
 
 def _fit(values: Sequence[Value], condition: Condition, column: Column) -> Sequence[Any]:
     """The values in the column's own precision. One of the wrong type would match nothing, so it is refused."""
-    held = set(map(_family, column.levels)) if column.kind == "category" else {column.kind}
+    held = set(map(family, column.levels)) if column.kind == "category" else {column.kind}
     if column.boxed and isinstance(condition, Among):
-        values = [value for value in values if _family(value) in held]
-    if strange := set(map(_family, values)) - held:
+        values = [value for value in values if family(value) in held]
+    if strange := set(map(family, values)) - held:
         raise InputError(
             f"`{condition}` compares with a {min(strange)} value, but {condition.feature!r} holds "
             f"{' and '.join(sorted(held))} values. Text goes in double quotes; numbers and dates go without."
@@ -162,5 +162,5 @@ def _fit(values: Sequence[Value], condition: Condition, column: Column) -> Seque
         return list(np.array(values, column.values.dtype)) if column.values.dtype.kind in "fM" else values
 
 
-def _family(value: Value) -> str:
+def family(value: Value) -> str:
     return "text" if isinstance(value, str) else "date" if isinstance(value, dt.datetime) else "number"

@@ -12,8 +12,8 @@ from decimal import Decimal
 from leadline._errors import InputError
 from leadline._rules.conditions import Among, Condition, Missing, Range
 from leadline._rules.domain import Domain
+from leadline._rules.restating import answer, bounds, clauses, operands, type_name
 from leadline._rules.rule import Rule
-from leadline._rules.sql import answer, bounds, clauses, operands, type_name
 from leadline._rules.targets import Prediction
 from leadline._rules.text import visible
 from leadline._tables import Value, tidy

@@ -4,6 +4,7 @@ A rule is a boolean array over all bins: a row matches where each of its bins is
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
@@ -17,7 +18,10 @@ LONG_SCAN = 1024  # words after which a quarter of the rows will do
 
 
 def kernel(function: Function) -> Function:
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})(function))
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc"})(function)
+    with suppress(RuntimeError):  # with nowhere to write, each process compiles anew
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 class Layout(NamedTuple):

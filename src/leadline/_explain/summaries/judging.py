@@ -25,7 +25,7 @@ PLAN = Plan(first=60, most=500, hope=1)
 class Court:
     def __init__(self, setting: Setting, n_rules: int, stream: str) -> None:
         self.setting, self.findings = setting, Findings(setting)
-        self.account = Account(stream, expected_tests=2 * n_rules)
+        self.account = Account(stream, expected_tests=2 * n_rules, spent=setting.check_unchanged())
         self.shortfall: Status | None = None  # the budget that ran out
         self._deadline = setting.deadline()
         self._serve = setting.sampler.server(None, self._deadline)
