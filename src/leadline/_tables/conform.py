@@ -80,7 +80,7 @@ def _rebuild(given: Table, reference: Table) -> Table:
             columns.append(given.backend.raw(source))
             continue
         raw = given.backend.raw(source)
-        cells = raw.to_list() if hasattr(raw, "to_list") else list(raw)
+        cells = raw.to_list() if isinstance(raw, nw.Series) else list(raw)
         columns.append(_cast(reference, position, cells))
         recast[reference.names[position]] = cells
     table = Table(reference.backend.assemble(columns), "rows")
