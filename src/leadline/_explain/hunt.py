@@ -73,10 +73,10 @@ class Hunt:
         """Test the best candidate that serves the row and, while that fails, the best that was mined within it."""
         shelf, allowed = self.shelf, None
         for depth in range(1, SHELF_DEPTH + 1):
-            number = next((n for n in shelf.library.serving(self.own) if self._fits(shelf.library.allowed[n])), None)
-            if number is None or (allowed is not None and np.array_equal(allowed, shelf.library.allowed[number])):
+            number = next((n for n in shelf.mined.serving(self.own) if self._fits(shelf.mined.allowed[n])), None)
+            if number is None or (allowed is not None and np.array_equal(allowed, shelf.mined.allowed[number])):
                 break
-            allowed = shelf.library.allowed[number]
+            allowed = shelf.mined.allowed[number]
             if number in shelf.verdicts:
                 self.trial.adopt(shelf.verdicts[number])
                 self.samples += shelf.verdicts[number].samples

@@ -25,7 +25,7 @@ class Shelf:
     """Shared candidates, with what is known of them. Each entry is the same whichever row first needed it."""
 
     search: Search
-    library: Library
+    mined: Library
     verdicts: dict[int, Verdict] = field(default_factory=dict)
     narrower: dict[int, "Shelf"] = field(default_factory=dict)  # what takes the place of a candidate that failed
 
