@@ -24,7 +24,8 @@ def summarize(
     columns: ColumnOptions,
     files: FileOptions,
 ) -> Summary:
-    if (model is None) == (asked.predictions is None) and (model is not None or asked.labels is None):
+    both = model is not None and asked.predictions is not None
+    if both or (model, asked.predictions, asked.labels) == (None, None, None):
         raise InputError("Pass one of: a MODEL, --predictions COLUMN, or --labels COLUMN to fit a model to.")
     if model is None and (loading.cutoff is not None or loading.positive is not None):
         raise InputError("--cutoff and --positive need a MODEL. For logged scores, use --prediction 0.12.. instead.")

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-import numpy as np
-
 from leadline._explain.reference import Counted, Reference
 from leadline._explain.trial import Trial, Verdict
 from leadline._results import THIN_SUPPORT, Anchor, Row, ShortRule, Status, Step
 from leadline._rules import Prediction, Rule
-from leadline._search import Task, lower_bound
+from leadline._search import Task, lower_bound, unpack
 from leadline._tables import OWN, Array
 
 N_EXAMPLES = 3
@@ -35,20 +33,17 @@ class Findings:
     def complete(self, trial: Trial, verdict: Verdict, short: Rule | None = None) -> Task[Anchor]:
         """Measure what each condition adds, and the short rule, in one model call."""
         rule = verdict.counted.rule
-        alternative = self.reference.count(short, trial.prediction) if short else None
-        rules = [
-            Rule(rule.conditions[:-1] if verdict.growing is None else ()),
-            *([alternative.rule] if alternative else []),
-        ]
-        if not alternative and verdict.anchor and not rules[0].conditions:
-            return verdict.anchor
-        growing, *short_growing = yield from trial.grow(*rules)
-        if verdict.growing is None and rules[0].conditions:
+        unmeasured = Rule(rule.conditions[:-1] if verdict.growing is None else ())
+        growing = short_growing = None
+        if unmeasured.conditions or short:  # most rows share a verdict that needs neither
+            growing, short_growing = yield from trial.grow(unmeasured, short or Rule())
+        if unmeasured.conditions:  # what the budget allowed differs from row to row, so this anchor is not kept
             anchor = self.anchor(replace(verdict, growing=growing), trial.prediction)
         else:
             anchor = verdict.anchor = verdict.anchor or self.anchor(verdict, trial.prediction)
-        if alternative and short_growing[0]:
-            anchor = replace(anchor, alternatives=self._alternatives(alternative, short_growing[0], rule))
+        if short and short_growing:
+            counted = self.reference.count(short, trial.prediction)
+            anchor = replace(anchor, alternatives=self._alternatives(counted, short_growing, rule))
         return anchor
 
     def untested(self, rule: Rule, prediction: Prediction, status: Status) -> Anchor:
@@ -90,7 +85,7 @@ class Findings:
         rows = [
             64 * place + bit
             for place in bits.nonzero()[0][:N_EXAMPLES].tolist()
-            for bit in np.unpackbits(bits[place : place + 1].view(np.uint8), bitorder="little").nonzero()[0].tolist()
+            for bit in unpack(bits[place : place + 1], 64).nonzero()[0].tolist()
         ]
         return tuple(map(self._record, rows[:N_EXAMPLES]))
 

@@ -213,7 +213,7 @@ class Hunt:
         real = np.flatnonzero(space.matches(rule) & ~self.setting.hits(trial.prediction)).astype(np.int32)
         sample = self.samples[-1] if self.samples else self.setting.pool
         misses = np.concatenate([sample.sources[~trial.hits(sample)][:N_PROBES], space.table.sources(real[:N_PROBES])])
-        bisection = find_movers(space, np.full_like(misses, OWN), misses, self.setting.sampler.rng(rule.key))
+        bisection = find_movers(space, np.full_like(misses, OWN), misses, self.setting.rng(rule.key))
         try:
             _, sources = next(bisection)
             while True:

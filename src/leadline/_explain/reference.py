@@ -49,7 +49,7 @@ class Reference:
         self._everything = pack(np.ones(len(answers), bool))
         self.audit = self._audit()
 
-    def rng(self, key: str) -> np.random.Generator:
+    def rng(self, key: object) -> np.random.Generator:
         return seeded(self.options.seed, key)
 
     def count(self, rule: Rule, prediction: Prediction) -> Counted:

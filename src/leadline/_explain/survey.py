@@ -34,7 +34,7 @@ class Survey:
     def __init__(self, setting: Setting, predictions: Sequence[Prediction]) -> None:
         self.setting = setting
         self._predictions = predictions[:MAX_SURVEYED_CLASSES]
-        space, rng = setting.space, setting.sampler.rng("survey")
+        space, rng = setting.space, setting.rng("survey")
         first, second, self._pair_predictions = self._pairs(rng)
         groups, before, after = self._run(find_movers(space, first, second, rng))
         self.grid = Grid.build(space, self._run(find_boundaries(space, groups, before, after)))
@@ -69,7 +69,7 @@ class Survey:
         setting = self.setting
         rows = setting.searched_rows[: len(setting.pool.sources)]
         sources = np.concatenate([setting.space.table.sources(rows), setting.pool.sources])
-        answers = np.concatenate([setting.sampler.reference[rows], setting.pool.answers])
+        answers = np.concatenate([setting.answers[rows], setting.pool.answers])
         n_each, pairs = max(N_PAIRS // len(self._predictions), MIN_PAIRS), [np.zeros((3, 0), np.intp)]
         for number, prediction in enumerate(self._predictions):
             hits = setting.reading.hits(answers, prediction)

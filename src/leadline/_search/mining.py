@@ -20,7 +20,7 @@ class Library:
     @classmethod
     def mine(cls, search: Search, n_searches: int) -> "Library":
         """Search around each hit within the bounds, in the evidence's fixed order, that no candidate serves yet."""
-        seeds = search.real.codes[search.real.amounts[:, 1].nonzero()[0][:MAX_SEEDS]] + search.layout.starts[:-1]
+        seeds = search.bins(np.flatnonzero(search.hits)[:MAX_SEEDS])
         seeds, found = seeds[search.bounds[seeds].all(axis=1)], []
         for _ in range(n_searches):
             if not len(seeds):

@@ -77,6 +77,15 @@ class Search:
         some = Rows.of(real.codes[:MAX_FITTED], real.layout)
         return cls.over(real, hits, some, hits[:MAX_FITTED], goal._replace(changed_odds=np.inf, blend=0.0), usable, rng)
 
+    @property
+    def hits(self) -> Array:
+        """By real row."""
+        return self.real.amounts[:, 1] > 0
+
+    def bins(self, rows: Array) -> Array:
+        """The bins of these real rows, as `around` takes them."""
+        return np.asarray(self.real.codes[rows] + self.layout.starts[:-1])
+
     def wanting(self, misses: Array, hits: Array) -> "Search":
         """The search in which only these real rows count for and against a rule's coverage."""
         rows = misses | hits
@@ -115,19 +124,18 @@ class Search:
     def around(self, own: Array, start: Array, pressures: Array = WIDE_FIRST) -> Candidate:
         """The best rule for a row in the bins `own`."""
         found = self._climb(own, start, pressures)
-        doubted = np.flatnonzero(found.refuted[own] & self.usable)
-        n_named = np.count_nonzero(~np.logical_and.reduceat(start, self.layout.starts[:-1]))
-        if not len(doubted) or n_named >= self.goal.max_conditions:
+        doubted = self._doubted(own, found)
+        if not len(doubted) or self._n_named(start) >= self.goal.max_conditions:
             return found
         # The rule holds elsewhere but not for rows like this one. Find what decides among those, then let go.
         others = replace(self, usable=self.usable & (np.arange(len(own)) != doubted[0]))
         pinned = others.around(own, self.pin(start, doubted[0], own), pressures)
         loosened = self._climb(own, pinned.allowed, TIGHT_FIRST)
-        return loosened if loosened.promising and not (loosened.refuted[own] & self.usable).any() else pinned
+        return loosened if loosened.promising and not len(self._doubted(own, loosened)) else pinned
 
     def refutes(self, own: Array, allowed: Array) -> bool:
         """Whether the rule mostly fails on rows that share one of the bins `own`."""
-        return bool((self._climb(own, allowed, ONWARD[:0]).refuted[own] & self.usable).any())
+        return len(self._doubted(own, self._climb(own, allowed, ONWARD[:0]))) > 0
 
     def free(self, allowed: Array, feature: int) -> Array:
         freed = allowed.copy()
@@ -159,6 +167,13 @@ class Search:
         pinned[slice(*self.layout.starts[feature : feature + 2])] = False
         pinned[own[feature]] = True
         return pinned
+
+    def _doubted(self, own: Array, candidate: Candidate) -> Array:
+        """The usable features on which the row lies in a refuted bin."""
+        return np.flatnonzero(candidate.refuted[own] & self.usable)
+
+    def _n_named(self, allowed: Array) -> int:
+        return int(np.count_nonzero(~np.logical_and.reduceat(allowed, self.layout.starts[:-1])))
 
     def _climb(self, own: Array, start: Array, pressures: Array) -> Candidate:
         rule, risks = start.copy(), np.empty(len(start))

@@ -42,7 +42,7 @@ class Covering:
     ) -> None:
         self.searches = {prediction: _loosened(search) for prediction, search in searches.items()}
         self.n_rules, self.min_precision, self.rng = n_rules, min_precision, rng
-        self.hits = {prediction: search.real.amounts[:, 1] > 0 for prediction, search in searches.items()}
+        self.hits = {prediction: search.hits for prediction, search in searches.items()}
         self._hit_bits = {prediction: pack(hits) for prediction, hits in self.hits.items()}
         self._n_rows = len(next(iter(self.hits.values())))
         self._offers: dict[Draft, Offer] = {}
@@ -89,7 +89,7 @@ class Covering:
         starts, n_seeds = [(draft, ONWARD) for draft in incumbent], np.clip(SEED_ROWS // self._n_rows, *SEED_LIMITS)
         for number in self.rng.choice(len(left), n_seeds, p=sizes / sizes.sum()):
             prediction, search = list(self.searches.items())[number]
-            own = search.real.codes[self.rng.choice(left[number])] + search.layout.starts[:-1]
+            own = search.bins(self.rng.choice(left[number]))
             starts.append((Draft(prediction, search.bounds, own, search), WIDE_FIRST))
         found = [(d, self._wanting(d, cover).around(d.own, d.allowed, pressures)) for d, pressures in starts]
         return [replace(draft, allowed=best.allowed, verdict=None) for draft, best in found if best.promising]

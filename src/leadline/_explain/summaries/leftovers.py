@@ -16,11 +16,10 @@ def short_rules(search: Search, wanted: Array, rng: np.random.Generator) -> list
     """A few short rules in which hits are common, and which each hold a good share of the `wanted` rows."""
     search = replace(search, goal=search.goal._replace(charge=CHARGE))
     found: list[Array] = []
-    hits, least = search.real.amounts[:, 1] > 0, max(LEAST_SHARE * wanted.sum(), 1)
+    hits, least = search.hits, max(LEAST_SHARE * wanted.sum(), 1)
     while len(found) < N_RULES and wanted.sum() >= least:
         narrowed, seeds = search.wanting(np.zeros_like(wanted), wanted), rng.choice(np.flatnonzero(wanted), N_SEEDS)
-        owns = search.real.codes[seeds] + search.layout.starts[:-1]
-        tried = [narrowed.short(own, N_CONDITIONS, (least - 1) / len(hits), PRESSURE) for own in owns]
+        tried = [narrowed.short(own, N_CONDITIONS, (least - 1) / len(hits), PRESSURE) for own in search.bins(seeds)]
         best = max(tried, key=lambda candidate: candidate.value - PRESSURE * np.log(candidate.excess))
         matched = unpack(search.matching(best.allowed), len(hits))
         n_hits, n_misses = (matched & hits).sum(), (matched & ~hits).sum()
