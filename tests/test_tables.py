@@ -254,3 +254,16 @@ def test_unusual_columns(cells, model, expected):
 def test_unsupported_type_is_named():
     with pytest.raises(ll.InputError, match="'a' has the type Int128"):
         ll.Explainer(len, pl.DataFrame({"a": pl.Series([1], dtype=pl.Int128)}))
+
+
+def test_rows_with_different_gaps_do_not_share_their_samples():
+    """`a is missing` always holds for a null, and 90% of the time for a NaN."""
+    data = pl.DataFrame({"a": np.arange(100.0), "w": np.arange(100)})
+    rows = pl.DataFrame({"a": [None, np.nan], "w": [50, 50]})
+
+    def model(rows):
+        return rows["a"].is_null() | (rows["a"].is_nan().fill_null(False) & (rows["w"] >= 10)) | (rows["w"] == 99)
+
+    together = ll.Explainer(model, data).explain_many(rows)
+    assert [features(anchor) for anchor in together] == [{"a"}, {"a", "w"}]
+    assert together[1] == ll.Explainer(model, data).explain(rows[1])

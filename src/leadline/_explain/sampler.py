@@ -32,6 +32,11 @@ class Request(NamedTuple):
     row: int | None = None  # the explained row that OWN stands for
     period: int = 0  # if not 0, a row often equals the one this far before it
 
+    @property
+    def shared_key(self) -> Any:
+        """None where it borrows from its row: values that read the same, such as null and NaN, may still differ."""
+        return self.key if self.row is None else None
+
 
 class Sample(NamedTuple):
     key: Any
@@ -67,7 +72,7 @@ class Sampler:
         return partial(self._serve, ask=ask)
 
     def _serve(self, requests: Sequence[Request], ask: Callable[[Array], Array]) -> list[Sample]:
-        keys = [id(request) if request.key is None else request.key for request in requests]
+        keys = [request.shared_key or id(request) for request in requests]
         samples = {key: self._cache[key] for key in keys if key in self._cache}
         if new := {key: request for key, request in zip(keys, requests, strict=True) if key not in samples}:
             samples.update(zip(new, self._answer(list(new.values()), ask), strict=True))
@@ -91,7 +96,7 @@ class Sampler:
                 for start in range(period, len(rows), period):
                     repeats = start + (~needed[start : start + period]).nonzero()[0]
                     answers[repeats] = answers[repeats - period]
-            samples.append(Sample(request.key, rows, answers, cost))
+            samples.append(Sample(request.shared_key, rows, answers, cost))
         return samples
 
     def _remember(self, sample: Sample) -> None:
