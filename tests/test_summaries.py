@@ -236,3 +236,11 @@ def test_class_that_the_model_no_longer_gives_is_drift():
     drifted = ll.Explainer(lambda rows: ["no"] * len(rows), DATA).certify(saved)
     assert (drifted.certified, drifted.observed_precision) == (False, 0)
     assert "1 no longer certified" in str(drifted)
+
+
+def test_own_grouping_of_a_column_of_the_data():
+    explainer = ll.Explainer(model, DATA)
+    for cut, sizes, flips in ((50, [240, 160], 0.5), (60, [320, 80], 0.375)):
+        groups = explainer.summarize(sensitive=DATA["age"] >= cut).groups
+        assert [(group.label, group.n_rows) for group in groups] == list(zip(["false", "true"], sizes, strict=True))
+        assert [group.flips for group in groups] == pytest.approx([flips, flips], abs=0.04)

@@ -1,5 +1,6 @@
 """How decisions and coverage differ between the groups of a sensitive column."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -34,9 +35,8 @@ def read_sensitive(given: Any, space: TableSpace) -> list[Sensitive]:
             found.append(Sensitive(name, column, in_data=True))
             continue
         for name, cells in named_columns(part).items():
-            known = str(name) in space.table.positions
-            column = space.table[str(name)] if known else aligned(cells, space.table, f"sensitive column {name!r}")
-            found.append(Sensitive(str(name), column, known))
+            column = aligned(cells, space.table, f"sensitive column {name!r}")
+            found.append(Sensitive(str(name), column, in_data=str(name) in space.group_of))
     return found
 
 
@@ -93,6 +93,7 @@ def _flips(court: Court, name: str, label: str, members: Array, predictions: Seq
         sources[:, space.column_groups == space.group_of[name]] = rng.choice(np.flatnonzero(~members), (len(rows), 1))
         return sources
 
-    (sample,) = yield from trial.ask(Request(("flips", name, label), len(rows), draw))
+    members_digest = hashlib.sha256(members.tobytes()).hexdigest()  # a label may stand for other rows next time
+    (sample,) = yield from trial.ask(Request(("flips", name, label, members_digest), len(rows), draw))
     changed = [reading.hits(sample.answers, one) != court.setting.hits(one)[rows] for one in predictions]
     return float(np.any(changed, axis=0).mean())
