@@ -7,11 +7,12 @@ from leadline._errors import InputError, LeadlineError, ModelError
 from leadline._version import __version__
 
 if TYPE_CHECKING:
-    from leadline._explain import Budget, Explainer, summarize_predictions
+    from leadline._explain import Budget, Explainer, SpaceExplainer, summarize_predictions
     from leadline._loading import load_model
     from leadline._models import with_cutoff
     from leadline._results import Anchor, Anchors, Status, Summary, load_result
-    from leadline._rules import Between, Near, Rule
+    from leadline._rules import Between, Near, Rule, Unit
+    from leadline._spaces import Space
 
 __all__ = [
     "Anchor",
@@ -24,8 +25,11 @@ __all__ = [
     "ModelError",
     "Near",
     "Rule",
+    "Space",
+    "SpaceExplainer",
     "Status",
     "Summary",
+    "Unit",
     "__version__",
     "load_model",
     "load_result",
@@ -35,11 +39,12 @@ __all__ = [
 
 # Imported on first use, so that `leadline --help` and programs that only read rules start at once.
 _PACKAGES = {
-    "_explain": ("Budget", "Explainer", "summarize_predictions"),
+    "_explain": ("Budget", "Explainer", "SpaceExplainer", "summarize_predictions"),
     "_loading": ("load_model",),
     "_models": ("with_cutoff",),
     "_results": ("Anchor", "Anchors", "Status", "Summary", "load_result"),
-    "_rules": ("Between", "Near", "Rule"),
+    "_rules": ("Between", "Near", "Rule", "Unit"),
+    "_spaces": ("Space",),
 }
 
 

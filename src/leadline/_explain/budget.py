@@ -1,6 +1,8 @@
 """Limits on what an explanation may cost."""
 
+import math
 import numbers
+import time
 from dataclasses import dataclass
 
 from leadline._errors import InputError
@@ -27,6 +29,10 @@ class Budget:
             check_whole("model_rows", self.model_rows, least=1)
         if self.seconds is not None and not (isinstance(self.seconds, numbers.Real) and self.seconds > 0):
             raise InputError(f"seconds must be a positive number, not {self.seconds!r}.")
+
+    def deadline(self) -> float:
+        """When the time is up, on `time.monotonic`, for a call that starts now."""
+        return time.monotonic() + (self.seconds or math.inf)
 
 
 def check_whole(name: str, number: object, *, least: int) -> int:

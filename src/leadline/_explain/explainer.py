@@ -11,16 +11,17 @@ from typing import Any, overload
 import numpy as np
 
 from leadline._errors import InputError
+from leadline._explain.account import Account, OutOfRowsError
+from leadline._explain.batches import OutOfTimeError
 from leadline._explain.budget import Budget
 from leadline._explain.findings import SHORT_RULE, Findings, best_of, wants_alternatives
 from leadline._explain.hunt import Hunt, Located
 from leadline._explain.options import Options, check_n_rules
-from leadline._explain.sampler import OutOfTimeError
 from leadline._explain.setting import Setting
 from leadline._explain.summaries.assembly import Assembly
 from leadline._explain.summaries.summarizing import retest, summarize
 from leadline._explain.survey import Survey
-from leadline._explain.trial import PATIENT, Account, OutOfRowsError, Trial
+from leadline._explain.trial import PATIENT, Trial
 from leadline._models import Caller, as_predictor
 from leadline._report import Progress
 from leadline._results import THIN_SUPPORT, Anchor, Anchors, Row, Status, Summary
@@ -182,7 +183,7 @@ class Explainer:
         trial = Trial(setting, concluded, Account("certify", spent=setting.check_unchanged()))
         testing = trial.test(setting.count(rule, concluded), PATIENT, with_steps=True)
         ((_, anchor),) = run_together(
-            [self._conclude(trial, testing)], setting.sampler.server(None, setting.deadline())
+            [self._conclude(trial, testing)], setting.sampler.server(None, setting.options.budget.deadline())
         )
         return replace(anchor, model_rows=trial.account.spent)
 
@@ -198,7 +199,7 @@ class Explainer:
         columns = [feature.read(table) for feature in setting.space.features]
         survey = self._survey_for(wanted)
         located = Located(columns, *survey.grid.locate(columns))
-        deadline, answers = setting.deadline(), setting.sampler.ask_table(table)
+        deadline, answers = setting.options.budget.deadline(), setting.sampler.ask_table(table)
         predictions = reading.predictions(answers) if wanted is None else [wanted] * len(table)
         on_target = np.ones(len(table), bool) if wanted is None else reading.hits(answers, wanted)
 

@@ -8,7 +8,7 @@ from leadline._explain.reference import Counted, Reference
 from leadline._explain.trial import Trial, Verdict
 from leadline._results import THIN_SUPPORT, Anchor, Row, ShortRule, Status, Step
 from leadline._rules import Prediction, Rule
-from leadline._search import Task, lower_bound, unpack
+from leadline._search import Task, unpack
 from leadline._tables import OWN, Array
 
 N_EXAMPLES = 3
@@ -20,8 +20,7 @@ def wants_alternatives(verdict: Verdict) -> bool:
 
 
 def best_of(verdicts: Sequence[Verdict]) -> Verdict:
-    """Of rules that all failed. A condition must add two points of precision to count as better."""
-    return max(verdicts, key=lambda v: (v.hits + 0.5) / (v.n + 1) - 0.02 * len(v.counted.rule.conditions))
+    return max(verdicts, key=lambda verdict: verdict.promise(len(verdict.counted.rule.conditions)))
 
 
 class Findings:
@@ -47,21 +46,20 @@ class Findings:
         return anchor
 
     def untested(self, rule: Rule, prediction: Prediction, status: Status) -> Anchor:
-        return self.anchor(Verdict(self.reference.count(rule, prediction), status), prediction)
+        return self.anchor(Verdict(self.reference.count(rule, prediction), status=status), prediction)
 
     def anchor(self, verdict: Verdict, prediction: Prediction) -> Anchor:
         counted, n_rows = verdict.counted, self.audit.n_rows
-        precision = verdict.hits / verdict.n if verdict.n else None
         unknown: list[float | None] = [None] * (len(counted.growth) - 2)
-        precisions = [*(verdict.growing or unknown), precision]
+        precisions = [*(verdict.growing or unknown), verdict.precision]
         steps = zip(counted.rule.conditions, precisions, counted.growth[1:], strict=False)
         hit_bits = self.reference.hit_bits(prediction)
         return Anchor(
             rule=counted.rule,
             prediction=prediction,
             status=verdict.status,
-            precision=precision,
-            precision_bound=lower_bound(verdict.hits, verdict.n, verdict.risk) if verdict.risk else precision or 0.0,
+            precision=verdict.precision,
+            precision_bound=verdict.bound,
             n_samples=verdict.n,
             support=counted.support,
             agreeing=counted.agreeing,

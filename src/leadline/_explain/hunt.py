@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leadline._explain.sampler import OutOfTimeError, Request, Sample
+from leadline._explain.account import OutOfRowsError
+from leadline._explain.batches import OutOfTimeError
+from leadline._explain.sampler import Request, Sample
 from leadline._explain.survey import Shelf, Survey
-from leadline._explain.trial import OutOfRowsError, Trial, Verdict
+from leadline._explain.trial import Trial, Verdict
 from leadline._results import THIN_SUPPORT
 from leadline._rules import Rule
 from leadline._search import ONWARD, TIGHT_FIRST, Library, Search, Task

@@ -31,6 +31,10 @@ class Options:
         if not isinstance(self.budget, Budget):
             raise InputError(f"budget must be a Budget, such as Budget(model_rows=2000), not {self.budget!r}.")
 
+    def others(self) -> dict[str, object]:
+        """Those that an audit record has no field for."""
+        return {"max_conditions": self.max_conditions} | vars(self.budget)
+
     def goal(self, n_features: int, base_rate: float) -> Goal:
         return Goal.of(self.min_precision, self.max_conditions or n_features, float(base_rate))
 

@@ -59,7 +59,7 @@ class Reference:
 
     def _audit(self) -> Audit:
         options, space, answers = self.options, self.space, self.answers
-        chosen = {"max_conditions": options.max_conditions} | vars(options.budget) | vars(space.declared)
+        chosen = options.others() | vars(space.declared)
         answer_bytes = ascii(answers.tolist()).encode() if answers.dtype == object else answers.tobytes()
         return Audit(
             decision=self.reading.decision,

@@ -2,27 +2,24 @@
 
 import hashlib
 import math
-import time
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from leadline._explain.batches import in_batches
+from leadline._explain.budget import Budget
 from leadline._explain.memory import Memory
 from leadline._models import Caller
-from leadline._results import Status
 from leadline._spaces import TableSpace
 from leadline._tables import OWN, Array, Table
 
 CACHE_BYTES = 128 * 2**20
 MAX_BATCH_CELLS = 4_000_000
 MANY_ROWS = 200  # explained at once, from which remembering answers pays
-
-
-class OutOfTimeError(Exception):
-    status = Status.OUT_OF_TIME
 
 
 class Request(NamedTuple):
@@ -46,9 +43,9 @@ class Sample(NamedTuple):
 
 
 class Sampler:
-    def __init__(self, space: TableSpace, caller: Caller, seed: int, batch_size: int) -> None:
+    def __init__(self, space: TableSpace, caller: Caller, seed: int, budget: Budget) -> None:
         self.space, self.caller, self.seed = space, caller, seed
-        self._batch_size = min(batch_size, MAX_BATCH_CELLS // len(space.table.names))
+        self._budget = replace(budget, batch_size=min(budget.batch_size, MAX_BATCH_CELLS // len(space.table.names)))
         self._cache: OrderedDict[Any, Sample] = OrderedDict()
         self._cached_bytes = 0
         self.reference = self.ask_table(space.table)
@@ -110,25 +107,12 @@ class Sampler:
             self._cached_bytes -= oldest.sources.nbytes + oldest.answers.nbytes
 
     def _in_batches(self, n_rows: int, build: Callable[[int, int], Any], deadline: float = math.inf) -> Array:
-        parts, start = [], 0
-        while start < n_rows:
-            size = self._batch_size
-            if deadline < math.inf:
-                size = min(size, math.ceil(time_left(deadline) * self.caller.rows_per_second))
-            parts.append(self.caller(build(start, min(start + size, n_rows))))
-            start += size
-        return np.concatenate(parts)
+        return in_batches(self.caller, self._budget, n_rows, build, deadline)
 
 
 def seeded(seed: int, key: Any) -> np.random.Generator:
     digest = hashlib.blake2b(ascii((seed, key)).encode(), digest_size=16).digest()
     return np.random.Generator(np.random.PCG64(int.from_bytes(digest)))
-
-
-def time_left(deadline: float) -> float:
-    if (left := deadline - time.monotonic()) <= 0:
-        raise OutOfTimeError
-    return left
 
 
 def _needs_asking(sources: Array, period: int) -> Array:

@@ -1,8 +1,5 @@
 """What every explanation by one explainer shares: the model's answers on the reference rows and on the pool."""
 
-import math
-import time
-
 import numpy as np
 
 from leadline._explain.options import Options
@@ -19,7 +16,7 @@ N_ROUGH, N_STRATA = 100, 8
 
 class Setting(Reference):
     def __init__(self, caller: Caller, space: TableSpace, options: Options) -> None:
-        self.sampler = sampler = Sampler(space, caller, options.seed, options.budget.batch_size)
+        self.sampler = sampler = Sampler(space, caller, options.seed, options.budget)
         rng = sampler.rng("pool")
         repeated = space.random_rows(N_REPEATED, rng)
         check_repeatable(sampler.reference[repeated], sampler.ask(space.table.sources(repeated)))
@@ -44,6 +41,3 @@ class Setting(Reference):
         if len(rows):
             check_repeatable(self.answers[rows], self.sampler.ask(self.space.table.sources(rows)))
         return len(rows)
-
-    def deadline(self) -> float:
-        return time.monotonic() + (self.options.budget.seconds or math.inf)

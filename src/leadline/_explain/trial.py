@@ -7,51 +7,26 @@ from typing import Any
 
 import numpy as np
 
+from leadline._explain.account import Account, OutOfRowsError, Tally
 from leadline._explain.reference import Counted
 from leadline._explain.sampler import Request, Sample
 from leadline._explain.setting import Setting
 from leadline._results import Anchor, Status
 from leadline._rules import Prediction, Rule
-from leadline._search import Plan, Task, kl_bounds, passes, risk_for
+from leadline._search import Plan, Task
 from leadline._spaces import Demand
 from leadline._tables import OWN, Array, Table
 
-REFUTING_LEVEL = 3.0
 PATIENT = Plan(first=50, most=5000, hope=3.5)  # for a given rule, which has no next candidate to move on to
 
 
-class OutOfRowsError(Exception):
-    status = Status.OUT_OF_ROWS
-
-
 @dataclass
-class Verdict:
+class Verdict(Tally):
     counted: Counted
-    status: Status = Status.UNDECIDED
-    hits: int = 0
-    n: int = 0
-    risk: float = 1.0
     cost: int = 0
     samples: list[Sample] = field(default_factory=list)
     growing: list[float] | None = None  # rough precision after each condition but the last
     anchor: Anchor | None = None  # kept for the next row that gets this verdict
-
-    @property
-    def certified(self) -> bool:
-        return self.status.certified
-
-
-@dataclass
-class Account:
-    """What one anchor, or one summary, has spent of its budget and of its confidence.
-
-    Rows are charged as if no sample were ever shared, so that no other row can change this one's result.
-    """
-
-    stream: str  # tests in another stream get other samples, also for the same rule
-    expected_tests: int = 1
-    spent: int = 0
-    n_tests: int = 0
 
 
 class Trial:
@@ -102,9 +77,8 @@ class Trial:
 
     def test(self, counted: Counted, plan: Plan | None = None, *, with_steps: bool = False) -> Task[Verdict]:
         """`with_steps` saves a model call for a rule that is likely to pass."""
-        options, account = self.setting.options, self.account
-        account.n_tests += 1
-        verdict = Verdict(counted, risk=risk_for(account.n_tests, options.confidence, account.expected_tests))
+        options = self.setting.options
+        verdict = Verdict(counted, risk=self.account.next_risk(options.confidence))
         self.verdicts.append(verdict)
         holds_on_real_rows = counted.holds(options.min_precision)
         if not counted.rule.conditions:  # nothing is changed, so the count is the precision
@@ -112,19 +86,10 @@ class Trial:
             verdict.status = Status.BASE_RATE if holds_on_real_rows else Status.IMPRECISE
             return verdict
         plan = plan or _plan_for(counted.support / len(self.setting.space.table))
-        while verdict.status is Status.UNDECIDED and (
-            size := plan.next_size(verdict.hits, verdict.n, options.min_precision)
-        ):
+        for size in verdict.looks(plan, options.min_precision):
             yield from self._look(verdict, size, with_steps=with_steps and not verdict.n)
             if not holds_on_real_rows:
                 verdict.status = Status.IMPRECISE
-            elif passes(verdict.hits, verdict.n, options.min_precision, verdict.risk):
-                verdict.status = Status.CERTIFIED
-        if (
-            not verdict.certified
-            and kl_bounds(verdict.hits / verdict.n, verdict.n, REFUTING_LEVEL)[1] < options.min_precision
-        ):
-            verdict.status = Status.IMPRECISE
         if verdict.certified:
             verdict.samples = verdict.samples[:1]  # enough for counter-examples
         return verdict

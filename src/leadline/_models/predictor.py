@@ -19,6 +19,7 @@ class Predictor:
     kind: Literal["class", "number"] | None = None  # None: told from the answers
     classes: tuple[Any, ...] | None = None
     probabilities: Callable[[Any], Any] | None = None  # one column for each of `classes`
+    scores: Callable[[Any], Any] | None = None  # likewise, and `predict` is known to give the class of the largest
     columns: tuple[str, ...] | None = None  # the names that it was fitted on; LightGBM has _ for a space
     n_columns: int | None = None
     decision: str | None = None  # how scores become answers, for the audit record

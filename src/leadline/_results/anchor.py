@@ -8,7 +8,7 @@ from leadline._results.audit import Audit
 from leadline._results.result import Result
 from leadline._results.row import Row
 from leadline._results.status import Status
-from leadline._rules import Condition, Rule
+from leadline._rules import Condition, Rule, Subject
 
 THIN_SUPPORT = 20
 
@@ -20,7 +20,7 @@ class Step:
     condition: Condition
     precision: float | None  # under change
     observed_precision: float | None
-    coverage: float
+    coverage: float | None
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ class Anchor(Result):
     alternatives: tuple[ShortRule, ...] = ()
     examples: tuple[Row, ...] = ()
     counterexamples: tuple[Row, ...] = ()  # reference rows, or changed rows if the rule fails on none of those
+    subject: Subject | None = None  # for a text, an image or a series
 
     @property
     def certified(self) -> bool:
@@ -64,13 +65,13 @@ class Anchor(Result):
         return self.agreeing / self.support if self.support else None
 
     @property
-    def coverage(self) -> float:
-        return self.support / self.audit.n_rows
+    def coverage(self) -> float | None:
+        return self.support / self.audit.n_rows if self.audit.n_rows else None
 
     @property
     def thin(self) -> bool:
         """Too few real rows match for their precision to say much."""
-        return self.support < THIN_SUPPORT
+        return self.audit.n_rows > 0 and self.support < THIN_SUPPORT
 
     @property
     def message(self) -> str:

@@ -18,6 +18,7 @@ class Status(StrEnum):
     OUT_OF_TIME = "out of time"
     OFF_TARGET = "outside the target"
     UNTESTABLE = "untestable"
+    UNCHANGED = "the perturbation changes nothing"
     INTERRUPTED = "interrupted"
 
     @property
@@ -51,5 +52,6 @@ ADVICE = {
         "Not certified: no reference value meets one of the conditions, so no row can be changed to match. "
         "Check its spelling and its units."
     ),
+    Status.UNCHANGED: "Not certified: the perturbation changes nothing, so it cannot show what the model needs.",
     Status.INTERRUPTED: "The run was interrupted before this row was finished. Explain it again.",
 }

@@ -21,7 +21,7 @@ class Earlier:
     certified: bool
     precision: float | None
     observed_precision: float | None
-    coverage: float
+    coverage: float | None
 
 
 @dataclass(frozen=True)

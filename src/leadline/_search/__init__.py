@@ -1,7 +1,7 @@
 """Finding and certifying rules, blind to the kind of data."""
 
 from leadline._search.bitsets import count, pack, unpack
-from leadline._search.certificate import Plan, kl_bounds, lower_bound, passes, risk_for
+from leadline._search.certificate import Plan, Thrift, kl_bounds, lower_bound, passes, risk_for
 from leadline._search.cover import Market, Offer, arrange, choose, union
 from leadline._search.evidence import Layout, Rows
 from leadline._search.lockstep import Task, run_together
@@ -22,6 +22,7 @@ __all__ = [
     "Rows",
     "Search",
     "Task",
+    "Thrift",
     "arrange",
     "choose",
     "count",

@@ -81,3 +81,22 @@ class Plan:
             return 0
         needed = level / divergence(hits / n, floor) if hits / n > floor + 1e-6 else most
         return min(most - n, math.ceil(min(max(1.25 * needed - n, 0.75 * n), 3 * n)))
+
+
+@dataclass(frozen=True)
+class Thrift:
+    """Sizes for a model whose every answer is costly: no more samples than could just pass."""
+
+    risk: float
+    patience: float  # a test is given up when it would likely need more than this, in units of the allowed miss rate
+
+    def next_size(self, hits: int, n: int, floor: float) -> int:
+        allowed = 1 - floor
+        if not n:
+            return math.ceil(2 / allowed)
+        lacking = -math.log(self.risk) - log_wealth(hits, n, floor)
+        miss_rate = (n - hits + 0.3) / (n + 1 / allowed)
+        likely = lacking / divergence(1 - miss_rate, floor) if miss_rate < allowed else math.inf
+        if likely > self.patience / allowed or n > 2 * self.patience / allowed:
+            return 0
+        return math.ceil(max(0.6 * likely, 1.2 * lacking / allowed, 0.4 / allowed))

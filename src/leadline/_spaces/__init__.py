@@ -4,6 +4,7 @@ from leadline._spaces.boundaries import Bisection, find_boundaries, find_movers,
 from leadline._spaces.cuts import Cut, cut_between
 from leadline._spaces.features import Declared
 from leadline._spaces.grid import Grid, RowGrid
+from leadline._spaces.space import Space
 from leadline._spaces.table_space import Demand, TableSpace
 from leadline._spaces.ties import find_ties
 
@@ -14,6 +15,7 @@ __all__ = [
     "Demand",
     "Grid",
     "RowGrid",
+    "Space",
     "TableSpace",
     "cut_between",
     "find_boundaries",

@@ -7,11 +7,12 @@ from typing import TypeVar
 
 import numpy as np
 
+from leadline._explain.account import Account, OutOfRowsError
+from leadline._explain.batches import OutOfTimeError
 from leadline._explain.findings import Findings
-from leadline._explain.sampler import OutOfTimeError
 from leadline._explain.setting import Setting
 from leadline._explain.summaries.covering import Draft
-from leadline._explain.trial import Account, OutOfRowsError, Trial, Verdict
+from leadline._explain.trial import Trial, Verdict
 from leadline._results import Anchor, Status
 from leadline._rules import Prediction, Rule
 from leadline._search import ONWARD, Plan, Task, run_together
@@ -27,7 +28,7 @@ class Court:
         self.setting, self.findings = setting, Findings(setting)
         self.account = Account(stream, expected_tests=2 * n_rules, spent=setting.check_unchanged())
         self.shortfall: Status | None = None  # the budget that ran out
-        self._deadline = setting.deadline()
+        self._deadline = setting.options.budget.deadline()
         self._serve = setting.sampler.server(None, self._deadline)
         self._verdicts: dict[tuple[tuple[str, ...], Prediction], Verdict] = {}
 

@@ -75,7 +75,9 @@ def summarize_predictions(
     def judge(drafts: Sequence[Draft]) -> list[Draft]:
         counts = [reference.count(grid.readable(d.allowed, d.search.effects(d.allowed)), d.prediction) for d in drafts]
         pairs = zip(drafts, counts, strict=True)
-        return [replace(d, verdict=Verdict(c, Status.OBSERVED)) for d, c in pairs if c.holds(options.min_precision)]
+        return [
+            replace(d, verdict=Verdict(c, status=Status.OBSERVED)) for d, c in pairs if c.holds(options.min_precision)
+        ]
 
     picked = Covering(searches, n_rules, options.min_precision, rng).pick(judge)
     findings = Findings(reference)

@@ -1,0 +1,37 @@
+"""Asking the model about many inputs, in batches that keep to the budget."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from leadline._explain.budget import Budget
+from leadline._models import Caller
+from leadline._results import Status
+from leadline._tables import Array
+
+
+class OutOfTimeError(Exception):
+    status = Status.OUT_OF_TIME
+
+
+def in_batches(
+    caller: Caller, budget: Budget, n_rows: int, build: Callable[[int, int], Any], deadline: float = math.inf
+) -> Array:
+    """`build` makes the batch from one position up to another."""
+    parts, start = [], 0
+    while start < n_rows:
+        size = budget.batch_size
+        if deadline < math.inf:
+            size = min(size, math.ceil(time_left(deadline) * caller.rows_per_second))
+        parts.append(caller(build(start, min(start + size, n_rows))))
+        start += size
+    return np.concatenate(parts)
+
+
+def time_left(deadline: float) -> float:
+    if (left := deadline - time.monotonic()) <= 0:
+        raise OutOfTimeError
+    return left

@@ -1,0 +1,149 @@
+"""The explainer for every kind of input that a `Space` describes."""
+
+import logging
+import numbers
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any, TypedDict
+
+import numpy as np
+
+from leadline._errors import InputError
+from leadline._explain.account import Account, OutOfRowsError
+from leadline._explain.batches import OutOfTimeError
+from leadline._explain.budget import Budget
+from leadline._explain.options import Options
+from leadline._explain.reading import Reading
+from leadline._explain.sampler import seeded
+from leadline._explain.units.conclusion import audit_of, conclude
+from leadline._explain.units.inquiry import Inquiry
+from leadline._explain.units.oracle import Oracle
+from leadline._explain.units.steering import steer
+from leadline._models import Caller, Predictor, as_predictor
+from leadline._report import Progress
+from leadline._results import Anchor, Anchors, Status
+from leadline._rules import Prediction, Rule
+from leadline._spaces import Space
+
+HIDE_LEVELS = (0.5, 0.75, 0.9)
+N_FIRST = 48
+MAX_UNITS = 100_000
+
+
+class SearchOptions(TypedDict, total=False):
+    """The options that every kind passes on to `SpaceExplainer`."""
+
+    hide: float | None
+    min_precision: float
+    confidence: float
+    seed: int
+    max_conditions: int | None
+    budget: Budget | None
+    progress: bool | None
+
+
+class SpaceExplainer:
+    """Certified anchors for any kind of input. `spaces` turns an input into a `Space`.
+
+    A certified rule names units of the input. While those are kept and each other unit is hidden with probability
+    `hide`, the model gives its prediction on at least `min_precision` of the inputs, with `confidence`.
+
+    `spaces` may also yield several, mildest first. The first that moves the model is taken; if none does and `hide`
+    is not given, it is raised from 0.5. The anchor says which perturbation it is certified for.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        spaces: Callable[[Any], Space | Iterable[Space]],
+        *,
+        hide: float | None = None,
+        min_precision: float = 0.95,
+        confidence: float = 0.95,
+        seed: int = 0,
+        max_conditions: int | None = None,
+        budget: Budget | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        if hide is not None and not (isinstance(hide, numbers.Real) and 0 < hide <= 1):
+            raise InputError(f"hide is the probability that a unit is hidden: above 0 and at most 1, not {hide!r}.")
+        self._options = Options(min_precision, confidence, max_conditions, Budget() if budget is None else budget, seed)
+        self._spaces, self._hide, self._progress = spaces, None if hide is None else float(hide), progress
+        self._predictor = predictor = as_predictor(model)
+        self._caller = Caller(Predictor(predictor.scores) if predictor.scores else predictor)
+
+    def explain(self, item: Any, /, *, target: Any = None) -> Anchor:
+        """The anchor of one input. `target` is a class, or for a number `Between` or `Near`, or a dict of those."""
+        with Progress("Explaining", shown=self._progress):
+            return self._explain(item, target, self._options.budget.deadline())
+
+    def explain_many(self, items: Iterable[Any], /, *, target: Any = None) -> Anchors:
+        """Each input's anchor, as `explain` gives it. After Ctrl-C the unfinished ones have the status INTERRUPTED."""
+        if isinstance(items, str):
+            raise InputError("explain_many takes several inputs. Use explain for one text.")
+        inputs, found, deadline = list(items), [], self._options.budget.deadline()
+        try:
+            with Progress("Explaining", len(inputs), shown=self._progress) as progress:
+                for item in inputs:
+                    found.append(self._explain(item, target, deadline))
+                    progress.done += 1
+        except InputError as error:
+            raise InputError(f"Input {len(found)}: {error}") from error
+        except KeyboardInterrupt:
+            logging.getLogger("leadline").warning(f"Interrupted: {len(found):,} of {len(inputs):,} are explained.")
+        skipped = Anchor(Rule(), None, Status.INTERRUPTED, audit_of(self._options))
+        return Anchors((*found, *[skipped] * (len(inputs) - len(found))), tuple(range(len(inputs))))
+
+    def _explain(self, item: Any, target: Any, deadline: float) -> Anchor:
+        oracle, tried = Oracle(self._caller, self._options.budget, Account("anchor"), deadline), list[Inquiry]()
+        stopped = None
+        try:
+            for inquiry in self._ladder(item, oracle):
+                tried.append(inquiry)
+                try:
+                    inquiry.draw([((), inquiry.afford(N_FIRST))])
+                finally:
+                    self._read(tried, target)
+                if not inquiry.hits(np.zeros(1, np.intp)).all():
+                    return conclude(inquiry, tried, Status.OFF_TARGET)
+                if inquiry.counted(()).mean() < self._options.min_precision:
+                    break
+            inquiry = min(tried, key=lambda one: (one.counted(()).mean(), not len(one.live)))
+            if len(oracle.answers) == 1 and not len(inquiry.live):
+                return conclude(inquiry, tried, Status.UNCHANGED)
+            steer(inquiry)
+        except (OutOfRowsError, OutOfTimeError) as error:
+            stopped = error.status
+        return conclude(inquiry, tried, stopped)
+
+    def _ladder(self, item: Any, oracle: Oracle) -> Iterator[Inquiry]:
+        given, spaces = self._spaces(item), []
+        for hide in HIDE_LEVELS if self._hide is None else (self._hide,):
+            for space in list(spaces) or ([given] if isinstance(given, Space) else given):
+                if not isinstance(space, Space):
+                    raise InputError(f"spaces must give a Space, or several, not {type(space).__name__}.")
+                if len(space) > MAX_UNITS:
+                    raise InputError(f"The input has {len(space):,} {space.noun}s; the limit is {MAX_UNITS:,}.")
+                if space not in spaces:
+                    spaces.append(space)
+                rng = seeded(self._options.seed, (spaces.index(space), hide))
+                yield Inquiry(space, hide, oracle, self._options, rng)
+
+    def _read(self, inquiries: list[Inquiry], target: Any) -> None:
+        answers, predictor = inquiries[0].oracle.answers, self._predictor
+        reading, prediction = read(predictor, self._caller, answers, target)
+        for inquiry in inquiries:
+            inquiry.read_as(reading, prediction)
+
+
+def read(predictor: Predictor, caller: Caller, answers: Any, target: Any) -> tuple[Reading, Prediction]:
+    """How the answers are read, and what is explained: the target, or else the class of the first answer."""
+    names = predictor.classes if predictor.scores else caller.output_names
+    reading = Reading(replace(predictor, kind=None) if predictor.scores else predictor, names, answers[:1], answers[1:])
+    prediction = reading.resolve(target, "target")
+    if prediction is None and not reading.has_classes:
+        raise InputError(
+            f"The model predicts a number, here {answers[0]:.6g}, so say which band the rule should keep it in, as in "
+            "target=Between(0.5, None) or target=Near(value, tolerance)."
+        )
+    return reading, reading.predictions(answers[:1])[0] if prediction is None else prediction

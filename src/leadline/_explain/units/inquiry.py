@@ -1,0 +1,127 @@
+"""Samples and tests for one input under one perturbation. A rule is a tuple of positions among the live units."""
+
+import math
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from leadline._errors import InputError
+from leadline._explain.account import Tally
+from leadline._explain.options import Options
+from leadline._explain.reading import Reading
+from leadline._explain.units.oracle import Oracle
+from leadline._rules import Prediction
+from leadline._search import Thrift
+from leadline._spaces import Space
+from leadline._tables import Array
+
+Held = tuple[int, ...]
+BATCH_BYTES = 32 * 2**20
+PATIENCE, FREE_PATIENCE = 20, 250  # further samples that a test may need, in units of the allowed miss rate
+
+
+@dataclass
+class Attempt(Tally):
+    rule: Held
+
+
+@dataclass(frozen=True)
+class Draw:
+    """Independent samples of one rule's perturbation."""
+
+    rule: Held
+    kept: Array
+    places: Array
+
+
+class Inquiry:
+    reading: Reading  # both are known only after the first samples
+    prediction: Prediction
+
+    def __init__(self, space: Space, hide: float, oracle: Oracle, options: Options, rng: np.random.Generator) -> None:
+        self.space, self.hide, self.oracle, self.options, self.rng = space, hide, oracle, options, rng
+        self.live = np.flatnonzero(~space.inert())
+        self.draws: list[Draw] = []
+        self.attempts: list[Attempt] = []
+        self._places: dict[bytes, int] = {}  # by the units kept, where those settle the input
+        self._seen: list[tuple[Array, Array]] = []
+        whole = np.ones((1, len(self.live)), bool)
+        self.itself = self._change(whole)
+        self._keep(whole, [np.packbits(whole).tobytes()], oracle.ask(self.itself))
+
+    def read_as(self, reading: Reading, prediction: Prediction) -> None:
+        self.reading, self.prediction = reading, prediction
+
+    def hits(self, places: Array) -> Array:
+        return self.reading.hits(self.oracle.answers[places], self.prediction)
+
+    def seen(self) -> tuple[Array, Array]:
+        """The units kept in every sample so far, and the places of the answers."""
+        kept, places = zip(*self._seen, strict=True)
+        return np.concatenate(kept), np.concatenate(places)
+
+    def masks(self, rule: Held, size: int, hide: float | None = None) -> Array:
+        kept = self.rng.random((size, len(self.live)), np.float32) >= (self.hide if hide is None else hide)
+        kept[:, rule] = True
+        return kept
+
+    def afford(self, size: int) -> int:
+        return int(max(min(size, self.oracle.rows_left), 1))
+
+    def draw(self, orders: Sequence[tuple[Held, int]]) -> list[Array]:
+        """Fresh samples for each rule, all in one batch. Returns the places of their answers."""
+        masks = [self.masks(rule, size) for rule, size in orders]
+        parts = np.split(self.ask(np.concatenate(masks)), np.cumsum([size for _, size in orders])[:-1])
+        self.draws += [Draw(rule, kept, places) for (rule, _), kept, places in zip(orders, masks, parts, strict=True)]
+        return parts
+
+    def test(self, rule: Held) -> Attempt:
+        floor = self.options.min_precision
+        self.attempts.append(attempt := Attempt(rule, risk=self.oracle.account.next_risk(self.options.confidence)))
+        # Once a small space is known whole, further samples cost the model nothing.
+        small = not self.space.random and len(self.live) - len(rule) <= math.log2(PATIENCE / (1 - floor))
+        for size in attempt.looks(Thrift(attempt.risk, FREE_PATIENCE if small else PATIENCE), floor):
+            (places,) = self.draw([(rule, self.afford(size))])
+            attempt.hits += int(np.count_nonzero(self.hits(places)))
+            attempt.n += len(places)
+        return attempt
+
+    def counted(self, rule: Held) -> Array:
+        """The hits among all earlier samples that are as good as drawn for this rule."""
+        draws = [draw for draw in self.draws if set(draw.rule) <= set(rule)]
+        places = [draw.places[draw.kept[:, rule].all(axis=1)] for draw in draws]
+        return self.hits(np.concatenate([np.zeros(0, np.intp), *places]))
+
+    def ask(self, kept: Array) -> Array:
+        self.oracle.check_time()
+        if self.space.random:
+            self._seen.append((kept, places := self._answer(kept)))
+            return places
+        keys = [row.tobytes() for row in np.packbits(kept, axis=1)]
+        if new := {key: position for position, key in enumerate(keys) if key not in self._places}:
+            fresh = kept[list(new.values())]
+            self._keep(fresh, list(new), self._answer(fresh))
+        return np.array([self._places[key] for key in keys], np.intp)
+
+    def _keep(self, kept: Array, keys: list[bytes], places: Array) -> None:
+        self._places.update(zip(keys, places.tolist(), strict=True))
+        self._seen.append((kept, places))
+
+    def _answer(self, kept: Array) -> Array:
+        starts = range(0, len(kept), self._batch_rows)
+        return np.concatenate([self.oracle.ask(self._change(kept[at : at + self._batch_rows])) for at in starts])
+
+    @cached_property
+    def _batch_rows(self) -> int:
+        return max(BATCH_BYTES // max(getattr(self.itself, "nbytes", 0), sys.getsizeof(self.itself[0])), 1)
+
+    def _change(self, kept: Array) -> Array | Sequence[object]:
+        hidden = np.zeros((len(kept), len(self.space)), bool)
+        hidden[:, self.live] = ~kept
+        batch = self.space.change(hidden, self.rng)
+        if len(batch) != len(kept):
+            raise InputError(f"{type(self.space).__name__}.change made {len(batch)} inputs for {len(kept)} rows.")
+        return batch
