@@ -44,12 +44,12 @@ def with_cutoff(model: Any, cutoff: float, *, positive: Any = None) -> Predictor
         raise InputError(f"The model has the classes {list(base.classes)}. Say which one is positive.")
     label = base.classes[1] if positive is None else match_class(positive, base.classes, "positive")
     decide = _ClassCutoff(base.probabilities, float(cutoff), base.classes.index(label), base.classes)
-    return replace(base, predict=decide, decision=f"P({label}) >= {cutoff}")
+    return replace(base, predict=decide, scores=None, decision=f"P({label}) >= {cutoff}")
 
 
 def _cut_scores(base: Predictor, cutoff: float, label: Any) -> Predictor:
     decide = _ScoreCutoff(base.predict, cutoff, label)
-    return replace(base, predict=decide, kind="class", decision=f"score({label}) >= {cutoff}")
+    return replace(base, predict=decide, scores=None, kind="class", decision=f"score({label}) >= {cutoff}")
 
 
 def _label(positive: Any) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 
 from leadline._errors import InputError
 from leadline._models.boosters import booster_fields, comes_from
+from leadline._models.hugging_face import is_pipeline, pipeline_fields
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Predictor:
     columns: tuple[str, ...] | None = None  # the names that it was fitted on; LightGBM has _ for a space
     n_columns: int | None = None
     decision: str | None = None  # how scores become answers, for the audit record
+    unknown_token: str | None = None  # what its tokenizer reads as a word that it does not know
 
     def __call__(self, batch: Any) -> Any:
         return self.predict(batch)
@@ -33,6 +35,8 @@ def as_predictor(model: Any) -> Predictor:
         return model
     if isinstance(model, type):
         raise InputError(f"model is the class {model.__name__}. Pass a fitted instance of it.")
+    if is_pipeline(model):
+        return Predictor(**pipeline_fields(model))
     if hasattr(model, "predict"):
         _check_fitted(model)
         return Predictor(**_estimator_fields(model) | booster_fields(model))

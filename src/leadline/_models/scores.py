@@ -1,5 +1,6 @@
 """Scores on their way to becoming classes."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,3 +28,15 @@ def as_scores(answer: Any) -> NDArray[Any]:
 def as_probabilities(scores: NDArray[Any]) -> NDArray[Any]:
     """One column for each class. A single score is that of class 1."""
     return np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores
+
+
+def largest(scores: Callable[[Any], Any], classes: tuple[Any, ...], batch: Any) -> NDArray[Any]:
+    return np.asarray(np.array(classes)[np.argmax(scores(batch), axis=1)])
+
+
+def defined_in(model: Any, method: str) -> str:
+    """The library and the class that a method comes from, as in "sklearn.Pipeline". Empty if it is not a class's."""
+    owner = next((base for base in type(model).__mro__ if method in vars(base)), None)
+    if owner is None or method in getattr(model, "__dict__", ()):
+        return ""
+    return f"{owner.__module__.split('.')[0]}.{owner.__name__}"

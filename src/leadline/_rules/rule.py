@@ -9,6 +9,8 @@ import numpy as np
 from leadline._errors import InputError
 from leadline._rules.conditions import Condition
 from leadline._rules.parser import parse_conditions
+from leadline._rules.units import Unit, Word
+from leadline._rules.words import as_texts
 from leadline._tables import Array, as_table
 
 
@@ -34,12 +36,25 @@ class Rule:
         return cls(parse_conditions(text))
 
     def matches(self, table: Any) -> Array:
-        """Which rows meet every condition, as a boolean array."""
-        rows = as_table(table)
+        """Which rows meet every condition, as a boolean array. A rule of words takes texts."""
+        rows = self._rows(table)
         matched = np.ones(len(rows), bool)
         for condition in self.conditions:
             matched &= condition.matches(rows)
         return matched
+
+    def _rows(self, table: Any) -> Any:
+        if any(isinstance(condition, Word) for condition in self.conditions):
+            return as_texts(table, "texts")
+        # The empty rule does not know its kind of data.
+        listed = isinstance(table, list | tuple) or len(getattr(table, "shape", ())) == 1
+        if self._of_units or (not self.conditions and listed and all(isinstance(item, str) for item in table)):
+            return table
+        return as_table(table)
+
+    @property
+    def _of_units(self) -> bool:
+        return any(isinstance(condition, Unit) for condition in self.conditions)
 
     @cached_property
     def key(self) -> tuple[str, ...]:
@@ -53,4 +68,4 @@ class Rule:
         return " and ".join(texts) or "always"
 
     def __repr__(self) -> str:
-        return f"Rule.parse({str(self)!r})"
+        return f"<Rule {self}>" if self._of_units else f"Rule.parse({str(self)!r})"

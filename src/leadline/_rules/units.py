@@ -7,6 +7,8 @@ import numpy as np
 
 from leadline._errors import InputError
 from leadline._rules.conditions import Condition
+from leadline._rules.text import value_text
+from leadline._rules.words import as_texts, occurrences
 from leadline._tables import Array, Table
 
 
@@ -30,6 +32,18 @@ class Word(Unit):
 
     word: str
     span: tuple[int, int] | None
+
+    @classmethod
+    def of(cls, word: str, span: tuple[int, int] | None = None) -> "Word":
+        return cls(f"{value_text(word)} at {span[0]}" if span else f"contains {value_text(word)}", word, span)
+
+    def matches(self, table: Any) -> Array:
+        """Which of several texts hold the word, anywhere and in the same case, as a boolean array.
+
+        >>> Word.of("dull").matches(["so dull!", "duller", "Dull"]).tolist()
+        [True, False, False]
+        """
+        return np.array([any(occurrences(self.word, text)) for text in as_texts(table, "texts")], bool)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
