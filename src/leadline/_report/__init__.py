@@ -2,6 +2,7 @@
 
 from leadline._report.pages import fragment, page
 from leadline._report.plain_text import markdown
+from leadline._report.png import open_png
 from leadline._report.progress import Progress
 from leadline._report.terminal import renderable, text
 from leadline._report.view import (
@@ -36,6 +37,7 @@ __all__ = [
     "View",
     "fragment",
     "markdown",
+    "open_png",
     "page",
     "percent",
     "renderable",

@@ -74,6 +74,11 @@ class Anchor(Result):
         return self.audit.n_rows > 0 and self.support < THIN_SUPPORT
 
     @property
+    def _has_rule(self) -> bool:
+        """False where no search took place, so that the empty rule means nothing."""
+        return self.base_rate is not None or bool(self.subject and self.rule.conditions)
+
+    @property
     def message(self) -> str:
         """The status in words, with advice."""
         parts = [self.status.advice(self.audit.min_precision, self.base_rate)]

@@ -14,6 +14,7 @@ from leadline._rules import prediction_text
 from leadline._tables import Value
 
 FIGURES = ("precision", "precision_bound", "observed_precision", "coverage", "support", "thin", "model_rows")
+UNIT_FIGURES = ("precision", "precision_bound", "model_rows")
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,16 +40,24 @@ class Anchors(Result, Sequence[Anchor]):
     def interrupted(self) -> bool:
         return any(anchor.status is Status.INTERRUPTED for anchor in self.anchors)
 
+    @property
+    def _on_rows(self) -> bool:
+        return all(anchor.audit.n_rows for anchor in self.anchors)
+
     def to_frame(self) -> Any:
         """A pandas table with one line for each row, indexed by `labels`."""
+        figures = FIGURES if self._on_rows else UNIT_FIGURES
         columns = {
-            "rule": [str(anchor.rule) if anchor.base_rate is not None else None for anchor in self.anchors],
+            "rule": [str(anchor.rule) if anchor._has_rule else None for anchor in self.anchors],
             "prediction": [_cell(anchor.prediction) for anchor in self.anchors],
             "certified": [anchor.certified for anchor in self.anchors],
             "status": [anchor.status.value for anchor in self.anchors],
             "n_conditions": [len(anchor.rule.conditions) for anchor in self.anchors],
-            **{name: [getattr(anchor, name) for anchor in self.anchors] for name in FIGURES},
+            **{name: [getattr(anchor, name) for anchor in self.anchors] for name in figures},
         }
+        if not self._on_rows:
+            for name in ("hiding", "hide"):
+                columns[name] = [getattr(anchor.subject, name, None) for anchor in self.anchors]
         return pd.DataFrame(columns, index=list(self.labels))
 
     def _view(self, *, include_rows: bool = False) -> View:

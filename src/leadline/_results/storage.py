@@ -3,7 +3,7 @@
 import datetime as dt
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, fields
 from functools import cache
 from pathlib import Path
@@ -16,7 +16,8 @@ from leadline._results.audit import Audit
 from leadline._results.row import Row
 from leadline._results.status import Status
 from leadline._results.summary import ClassCoverage, Earlier, Group, Line, Region, Summary
-from leadline._rules import Between, Domain, Near, Outputs, Rule
+from leadline._results.unit_storage import dump_subject, dump_unit, load_subject, load_unit
+from leadline._rules import Between, Domain, Near, Outputs, Rule, Unit
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 4 * 2**30
@@ -39,10 +40,7 @@ def to_json(result: Any, *, include_rows: bool) -> str:
     elif isinstance(result, Summary):
         body = {"kind": "summary", **_dump_summary(result, include_rows), "audit": _dump_audit(result.audit)}
     else:
-        anchors = [
-            {"row": _dump(row), **_dump_anchor(a, include_rows)} for row, a in zip(result.labels, result, strict=True)
-        ]
-        body = {"kind": "anchors", "audit": _dump_audit(result[0].audit) if anchors else None, "anchors": anchors}
+        body = {"kind": "anchors", **_dump_anchors(result, include_rows)}
     return json.dumps({"format": "leadline", "format_version": FORMAT_VERSION, **body}, allow_nan=False) + "\n"
 
 
@@ -75,11 +73,25 @@ def _load_result(body: Any) -> Anchor | Anchors | Summary:
         return _load_anchor(body, audit, parse)
     if body["kind"] == "summary":
         return _load_summary(body, audit, parse)
-    anchors = body["anchors"]
-    return Anchors(tuple(_load_anchor(a, audit, parse) for a in anchors), tuple(_load(a["row"]) for a in anchors))
+    anchors = [
+        _load_anchor(anchor, _load_audit(body["audit"] | anchor["audit"]) if "audit" in anchor else audit, parse)
+        for anchor in body["anchors"]
+    ]
+    return Anchors(tuple(anchors), tuple(_load(anchor["row"]) for anchor in body["anchors"]))
+
+
+def _dump_anchors(anchors: Anchors, include_rows: bool) -> dict[str, Any]:
+    """The first audit serves all. An anchor holds only what differs in its own, such as its input's fingerprint."""
+    shared, bodies = _dump_audit(anchors[0].audit) if anchors else {}, []
+    for label, anchor in zip(anchors.labels, anchors, strict=True):
+        bodies.append({"row": _dump(label), **_dump_anchor(anchor, include_rows)})
+        if anchor.audit != anchors[0].audit:
+            bodies[-1]["audit"] = {name: own for name, own in _dump_audit(anchor.audit).items() if own != shared[name]}
+    return {"audit": shared or None, "anchors": bodies}
 
 
 def _dump_anchor(anchor: Anchor, include_rows: bool) -> dict[str, Any]:
+    subject = anchor.subject
     return {
         "rule": str(anchor.rule),
         "prediction": _dump(anchor.prediction),
@@ -93,12 +105,17 @@ def _dump_anchor(anchor: Anchor, include_rows: bool) -> dict[str, Any]:
             for name in ("examples", "counterexamples")
             if include_rows
         },
+        **(
+            {"units": list(map(dump_unit, anchor.rule.conditions)), "subject": dump_subject(subject)} if subject else {}
+        ),
     }
 
 
 def _load_anchor(body: dict[str, Any], audit: Audit, parse: Any) -> Anchor:
     figures: dict[str, Any] = {name: int(body[name]) for name in _COUNTS}
     figures |= {name: None if body[name] is None else float(body[name]) for name in _SHARES}
+    if "subject" in body:
+        parse, figures["subject"] = _rules_of(tuple(map(load_unit, body["units"]))), load_subject(body["subject"])
     return Anchor(
         rule=parse(body["rule"]),
         prediction=_load(body["prediction"]),
@@ -111,6 +128,12 @@ def _load_anchor(body: dict[str, Any], audit: Audit, parse: Any) -> Anchor:
         counterexamples=tuple(map(_load_row, body.get("counterexamples", ()))),
         **figures,
     )
+
+
+def _rules_of(units: tuple[Unit, ...]) -> Callable[[str], Rule]:
+    """Stands in for the parser: the text of a unit does not say where in its input it lies."""
+    rules = {str(rule): rule for rule in (*(Rule((unit,)) for unit in units), Rule(units))}
+    return rules.__getitem__
 
 
 def _dump_summary(summary: Summary, include_rows: bool) -> dict[str, Any]:
