@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,15 @@ class OutOfTimeError(Exception):
 def in_batches(
     caller: Caller, budget: Budget, n_rows: int, build: Callable[[int, int], Any], deadline: float = math.inf
 ) -> Array:
-    """`build` makes the batch from one position up to another."""
-    parts, start = [], 0
+    """`build` makes the batch from one position up to another. It is called on this thread alone."""
+    parts, start, threads = [], 0, budget.threads or 1
     while start < n_rows:
-        size = budget.batch_size
+        size = min(budget.batch_size * threads, n_rows - start)
         if deadline < math.inf:
             size = min(size, math.ceil(time_left(deadline) * caller.rows_per_second))
-        parts.append(caller(build(start, min(start + size, n_rows))))
+        n_calls = min(threads, size)
+        edges = [start + size * call // n_calls for call in range(n_calls + 1)]
+        parts += caller.overlapping([build(*span) for span in pairwise(edges)])
         start += size
     return np.concatenate(parts)
 

@@ -6,6 +6,9 @@ import time
 from dataclasses import dataclass
 
 from leadline._errors import InputError
+from leadline._search import check_whole as check_whole
+
+MAX_THREADS = 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,6 +17,7 @@ class Budget:
 
     `model_rows` is for each anchor or summary. `seconds` is for each call, `explain_many` included; it is the one limit
     that makes results depend on the machine. `batch_size` is the most rows in one model call, set-up included.
+    `threads` is how many calls may be under way at once, for a model that waits and is safe to call that way.
 
     >>> Budget(model_rows=2000, seconds=1).batch_size
     16384
@@ -22,20 +26,17 @@ class Budget:
     model_rows: int | None = None
     seconds: float | None = None
     batch_size: int = 16384
+    threads: int | None = None
 
     def __post_init__(self) -> None:
         check_whole("batch_size", self.batch_size, least=1)
         if self.model_rows is not None:
             check_whole("model_rows", self.model_rows, least=1)
+        if self.threads is not None:
+            check_whole("threads", self.threads, least=1, most=MAX_THREADS)
         if self.seconds is not None and not (isinstance(self.seconds, numbers.Real) and self.seconds > 0):
             raise InputError(f"seconds must be a positive number, not {self.seconds!r}.")
 
     def deadline(self) -> float:
         """When the time is up, on `time.monotonic`, for a call that starts now."""
         return time.monotonic() + (self.seconds or math.inf)
-
-
-def check_whole(name: str, number: object, *, least: int) -> int:
-    if not isinstance(number, numbers.Integral) or int(number) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {number!r}.")
-    return int(number)

@@ -45,7 +45,8 @@ class Sample(NamedTuple):
 class Sampler:
     def __init__(self, space: TableSpace, caller: Caller, seed: int, budget: Budget) -> None:
         self.space, self.caller, self.seed = space, caller, seed
-        self._budget = replace(budget, batch_size=min(budget.batch_size, MAX_BATCH_CELLS // len(space.table.names)))
+        most_rows = MAX_BATCH_CELLS // (len(space.table.names) * (budget.threads or 1))
+        self._budget = replace(budget, batch_size=min(budget.batch_size, most_rows))
         self._cache: OrderedDict[Any, Sample] = OrderedDict()
         self._cached_bytes = 0
         self.reference = self.ask_table(space.table)

@@ -1,6 +1,8 @@
 """The one place where a model is called, and its answers are checked."""
 
 import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -25,7 +27,27 @@ class Caller:
         return self._rows / self._seconds
 
     def __call__(self, batch: Any) -> Array:
-        n_rows, started = len(batch), time.perf_counter()
+        return self.overlapping([batch])[0]
+
+    def overlapping(self, batches: Sequence[Any]) -> list[Array]:
+        """Several batches get a thread each. Only the calling thread counts, so the speed is that of all together."""
+        started = time.perf_counter()
+        if len(batches) == 1:
+            replies = [self._ask(*batches)]
+        else:
+            with ThreadPoolExecutor(len(batches), "leadline") as pool:
+                replies = list(pool.map(self._ask, batches))
+        self._seconds += time.perf_counter() - started
+        for answers, names in replies:
+            self._rows += len(answers)
+            if self._shape is None:
+                self._shape, self.output_names = answers.shape[1:], names
+            if answers.shape[1:] != self._shape:
+                raise ModelError(f"The model's answers changed shape, from {self._shape} to {answers.shape[1:]} a row.")
+        return [answers for answers, _ in replies]
+
+    def _ask(self, batch: Any) -> tuple[Array, tuple[Any, ...] | None]:
+        n_rows = len(batch)
         try:
             returned = self.predictor.predict(batch)
         except LeadlineError:
@@ -34,15 +56,7 @@ class Caller:
             raise ModelError(
                 f"The model raised {type(error).__name__} on a batch of {n_rows:,} rows: {error}"
             ) from error
-        self._rows += n_rows
-        self._seconds += time.perf_counter() - started
-        answers = _as_answers(returned, n_rows)
-        if self._shape is None:
-            self._shape = answers.shape[1:]
-            self.output_names = tuple(returned.columns) if hasattr(returned, "columns") else None
-        if answers.shape[1:] != self._shape:
-            raise ModelError(f"The model's answers changed shape, from {self._shape} to {answers.shape[1:]} a row.")
-        return answers
+        return _as_answers(returned, n_rows), tuple(returned.columns) if hasattr(returned, "columns") else None
 
 
 def check_repeatable(first: Array, second: Array) -> None:

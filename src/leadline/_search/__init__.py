@@ -1,7 +1,9 @@
 """Finding and certifying rules, blind to the kind of data."""
 
+from leadline._search.beam import Beam, Certify, Numbered, Pull, beam_search, relay
 from leadline._search.bitsets import count, pack, unpack
 from leadline._search.certificate import Plan, Thrift, kl_bounds, lower_bound, passes, risk_for
+from leadline._search.checks import check_among, check_whole
 from leadline._search.cover import Market, Offer, arrange, choose, union
 from leadline._search.evidence import Layout, Rows
 from leadline._search.lockstep import Task, run_together
@@ -13,23 +15,31 @@ __all__ = [
     "ONWARD",
     "TIGHT_FIRST",
     "WIDE_FIRST",
+    "Beam",
+    "Certify",
     "Goal",
     "Layout",
     "Library",
     "Market",
+    "Numbered",
     "Offer",
     "Plan",
+    "Pull",
     "Rows",
     "Search",
     "Task",
     "Thrift",
     "arrange",
+    "beam_search",
+    "check_among",
+    "check_whole",
     "choose",
     "count",
     "kl_bounds",
     "lower_bound",
     "pack",
     "passes",
+    "relay",
     "risk_for",
     "run_together",
     "union",
