@@ -8,12 +8,16 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
-from sklearn.ensemble import IsolationForest
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn import ensemble, naive_bayes
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier, SGDClassifier
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import LinearSVC
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.svm import SVC, LinearSVC
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from leadline._errors import InputError, ModelError
 from leadline._models.cutoff import with_cutoff
@@ -109,7 +113,7 @@ def test_lightgbm_does_not_get_columns_in_another_order():
 
 def test_other_kinds_of_model():
     assert as_predictor(first_column).kind is None
-    assert as_predictor(IsolationForest(n_estimators=2).fit(X)).kind == "class"
+    assert as_predictor(ensemble.IsolationForest(n_estimators=2).fit(X)).kind == "class"
     with pytest.raises(InputError, match="several outputs"):
         as_predictor(DecisionTreeClassifier().fit(X, np.column_stack([TWO, THREE])))
     with pytest.raises(InputError, match="fitted instance"):
@@ -188,3 +192,85 @@ def test_bad_scores_never_become_classes(scores, positive, message):
 def test_a_bad_cutoff_is_refused(model, labels, cutoff, positive, message):
     with pytest.raises(InputError, match=message):
         with_cutoff(model.fit(X, labels), cutoff, positive=positive)
+
+
+class Contrary(LogisticRegression):
+    def predict(self, rows):
+        return 1 - super().predict(rows)
+
+
+class Blurred(naive_bayes.GaussianNB):
+    def predict_proba(self, rows):
+        return super().predict_proba(rows)[:, ::-1]
+
+
+SCORED = CLASSIFIERS | {
+    "search": lambda: GridSearchCV(CLASSIFIERS["pipeline"](), {"logisticregression__C": [1, 2]}, cv=2),
+    "lightgbm in a pipeline": lambda: make_pipeline(CLASSIFIERS["lightgbm"]()),
+    "svm": LinearSVC,
+    "ridge": RidgeClassifier,
+    "sgd": lambda: SGDClassifier(loss="modified_huber", random_state=0),
+    "discriminant": LinearDiscriminantAnalysis,
+    "tree": lambda: DecisionTreeClassifier(max_depth=2),
+    "forest": lambda: ensemble.RandomForestClassifier(4, random_state=0),
+    "bagging": lambda: ensemble.BaggingClassifier(n_estimators=4, random_state=0),
+    "adaboost": lambda: ensemble.AdaBoostClassifier(n_estimators=4, random_state=0),
+    "boosting": lambda: ensemble.GradientBoostingClassifier(n_estimators=4, random_state=0),
+    "histogram boosting": lambda: ensemble.HistGradientBoostingClassifier(max_iter=4),
+    "soft vote": lambda: ensemble.VotingClassifier([("a", LogisticRegression()), ("b", SHALLOW)], voting="soft"),
+    "calibrated": lambda: CalibratedClassifierCV(LinearSVC(), cv=2),
+    "bayes": naive_bayes.MultinomialNB,
+    "complement bayes": naive_bayes.ComplementNB,
+    "network": lambda: MLPClassifier((4,), tol=1, n_iter_no_change=3, random_state=0),
+}
+SHALLOW = DecisionTreeClassifier(max_depth=1)
+OTHER_ROWS = pd.DataFrame(np.random.default_rng(1).integers(0, 11, (500, 2)) / 10, columns=["a", "b"])
+
+
+def assert_scores_decide(predictor, rows=OTHER_ROWS):
+    scores = predictor.scores(rows)
+    assert scores.shape == (len(rows), len(predictor.classes))
+    assert np.array(predictor.classes)[scores.argmax(axis=1)].tolist() == list(predictor(rows))
+
+
+@pytest.mark.parametrize("name", SCORED)
+@pytest.mark.parametrize("labels", [TWO, THREE], ids=["two", "three"])
+def test_the_largest_score_is_the_prediction(name, labels):
+    assert_scores_decide(as_predictor(SCORED[name]().fit(X, labels)))
+
+
+@pytest.mark.parametrize("name", ["svm", "boosting", "histogram boosting", "tree", "bayes", "lightgbm", "xgboost"])
+def test_scores_break_a_tie_as_predict_does(name):
+    rows = pd.DataFrame(np.zeros((40, 2)), columns=["a", "b"])
+    assert_scores_decide(as_predictor(SCORED[name]().fit(rows, [0, 1] * 20)), rows)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        SVC(),
+        Contrary(),
+        Blurred(),
+        make_pipeline(Contrary()),
+        FixedThresholdClassifier(LogisticRegression(), threshold=0.1),
+        ensemble.VotingClassifier([("a", LogisticRegression()), ("b", SHALLOW)]),
+        DecisionTreeRegressor(),
+        xgboost.XGBClassifier(objective="binary:logitraw", **XGB),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_a_model_that_decides_in_its_own_way_has_no_scores(model):
+    assert as_predictor(model.fit(X, TWO)).scores is None
+
+
+def test_several_labels_or_a_moved_threshold_leave_no_scores():
+    assert as_predictor(RidgeClassifier().fit(X, np.column_stack([TWO, THREE == 1]))).scores is None
+    model = CLASSIFIERS["catboost"]().fit(X, TWO)
+    model.set_probability_threshold(0.1)
+    assert as_predictor(model).scores is None
+
+
+@pytest.mark.parametrize("cutoff", [0, 0.25, 0.5, 1])
+@pytest.mark.parametrize("positive", [0, 1, 2])
+def test_the_scores_of_a_cutoff_give_its_own_decision(cutoff, positive):
+    assert_scores_decide(with_cutoff(SCORED["forest"]().fit(X, THREE), cutoff, positive=positive))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from leadline._errors import InputError
 from leadline._models.category_codes import LightGBMCoding, XGBoostCoding
-from leadline._models.scores import as_probabilities, as_scores
+from leadline._models.scores import as_probabilities, as_scores, defined_in
 
 Call = Callable[[Any], Any]
 
@@ -50,7 +50,10 @@ def _xgboost(model: Any) -> dict[str, Any]:
         raise InputError("The XGBoost model has several outputs. Pass a function that returns one of them.")
     coding = XGBoostCoding.of(booster)
     if model is not booster:
-        return inputs | _wrapper(model, coding)
+        fields = _wrapper(model, coding)
+        original = {defined_in(model, "predict"), defined_in(model, "predict_proba")} == {"xgboost.XGBClassifier"}
+        follows = objective == "binary:logistic" or (objective == "multi:softprob" and int(shape["num_class"]) > 2)
+        return inputs | fields | {"scores": fields["probabilities"] if original and follows else None}
     predict = partial(_chain, coding, partial(_predict_matrix, booster, objective))
     if objective.startswith(("binary:", "multi:")):
         fields = _classifier(predict, max(2, int(shape["num_class"])))
@@ -77,9 +80,12 @@ def _catboost(model: Any) -> dict[str, Any]:
         raise InputError("The CatBoost model has several outputs. Pass a function that returns one of them.")
     if len(model.classes_) == 0:
         return inputs | {"kind": "number"}
+    probabilities = partial(model.predict, prediction_type="Probability")
+    shifted = "binclass_probability_threshold" in model.get_metadata()
     return inputs | {
         "predict": partial(_chain, partial(model.predict, prediction_type="Class"), np.ravel),
-        "probabilities": partial(model.predict, prediction_type="Probability"),
+        "probabilities": probabilities,
+        "scores": probabilities if defined_in(model, "predict").startswith("catboost.") and not shifted else None,
     }
 
 
@@ -101,6 +107,7 @@ def _classifier(scores: Call, n_classes: int) -> dict[str, Any]:
         "kind": "class",
         "classes": tuple(range(n_classes)),
         "probabilities": probabilities,
+        "scores": probabilities,
     }
 
 

@@ -13,6 +13,8 @@ from leadline._errors import InputError, ModelError
 from leadline._models.predictor import Predictor, as_predictor, match_class
 from leadline._models.scores import as_probabilities, as_scores
 
+TINY = 1e-12
+
 
 def with_cutoff(model: Any, cutoff: float, *, positive: Any = None) -> Predictor:
     """A model that answers `positive` wherever that class's probability is at least `cutoff`.
@@ -44,7 +46,7 @@ def with_cutoff(model: Any, cutoff: float, *, positive: Any = None) -> Predictor
         raise InputError(f"The model has the classes {list(base.classes)}. Say which one is positive.")
     label = base.classes[1] if positive is None else match_class(positive, base.classes, "positive")
     decide = _ClassCutoff(base.probabilities, float(cutoff), base.classes.index(label), base.classes)
-    return replace(base, predict=decide, scores=None, decision=f"P({label}) >= {cutoff}")
+    return replace(base, predict=decide, scores=decide.scores, decision=f"P({label}) >= {cutoff}")
 
 
 def _cut_scores(base: Predictor, cutoff: float, label: Any) -> Predictor:
@@ -67,10 +69,23 @@ class _ClassCutoff:
     classes: tuple[Any, ...]
 
     def __call__(self, batch: Any) -> NDArray[Any]:
+        return np.array(self.classes)[_choose(self._ask(batch), self.position, self.cutoff)]
+
+    def scores(self, batch: Any) -> NDArray[Any]:
+        """0 for the likeliest other class, and for the positive one its log-odds above the cut-off."""
+        probabilities = self._ask(batch)
+        scores = probabilities.astype(float)
+        scores -= np.delete(scores, self.position, axis=1).max(axis=1, keepdims=True)
+        positive = probabilities[:, self.position]
+        distance = np.maximum(np.abs(_log_odds(positive) - _log_odds(self.cutoff)), TINY)
+        scores[:, self.position] = np.where(positive >= self.cutoff, distance, -distance)
+        return scores
+
+    def _ask(self, batch: Any) -> NDArray[Any]:
         probabilities = as_probabilities(as_scores(self.probabilities(batch)))
         if probabilities.shape[1] != len(self.classes):
             raise ModelError(f"The model gave {probabilities.shape[1]} scores for {len(self.classes)} classes.")
-        return np.array(self.classes)[_choose(probabilities, self.position, self.cutoff)]
+        return probabilities
 
 
 @dataclass(frozen=True)
@@ -99,3 +114,8 @@ def _choose(probabilities: NDArray[Any], position: int, cutoff: float) -> NDArra
     others = np.delete(np.arange(probabilities.shape[1]), position)
     likeliest = others[probabilities[:, others].argmax(axis=1)]
     return np.where(probabilities[:, position] >= cutoff, position, likeliest)
+
+
+def _log_odds(probability: NDArray[Any] | float) -> Any:
+    inside = np.clip(np.asarray(probability, float), TINY, 1 - TINY)
+    return np.log(inside / (1 - inside))

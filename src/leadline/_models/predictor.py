@@ -9,6 +9,7 @@ import numpy as np
 
 from leadline._errors import InputError
 from leadline._models.boosters import booster_fields, comes_from
+from leadline._models.deciding import deciding_scores
 from leadline._models.hugging_face import is_pipeline, pipeline_fields
 
 
@@ -39,7 +40,8 @@ def as_predictor(model: Any) -> Predictor:
         return Predictor(**pipeline_fields(model))
     if hasattr(model, "predict"):
         _check_fitted(model)
-        return Predictor(**_estimator_fields(model) | booster_fields(model))
+        fields = _estimator_fields(model) | booster_fields(model)
+        return Predictor(**{"scores": deciding_scores(model, fields["probabilities"])} | fields)
     if callable(model):
         return Predictor(model)
     raise InputError(

@@ -33,7 +33,7 @@ def occurrences(word: str, text: str) -> Iterator[Span]:
     """Where `word` stands in the text as it is spelled, and not as a part of a longer word."""
     if (start := text.find(word)) < 0:
         return
-    inside = {place for first, stop in word_spans(text) for place in range(first + 1, stop)}
+    inside = {place for first, stop in word_spans(text, WORD_OR_MARK) for place in range(first + 1, stop)}
     while start >= 0:
         if start not in inside and start + len(word) not in inside:
             yield start, start + len(word)
