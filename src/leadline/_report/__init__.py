@@ -1,6 +1,7 @@
 """Draws plain data in a terminal, a notebook or a page."""
 
 from leadline._report.pages import fragment, page
+from leadline._report.pictures import Drawing, Excerpt, Gallery, Mark, Photo, Plot, Trace, fitted, spread
 from leadline._report.plain_text import markdown
 from leadline._report.png import open_png
 from leadline._report.progress import Progress
@@ -27,19 +28,28 @@ __all__ = [
     "Block",
     "Cell",
     "Curve",
+    "Drawing",
+    "Excerpt",
     "Facts",
+    "Gallery",
     "Grid",
     "Heading",
+    "Mark",
     "Matrix",
     "MatrixRow",
     "Note",
+    "Photo",
+    "Plot",
     "Progress",
+    "Trace",
     "View",
+    "fitted",
     "fragment",
     "markdown",
     "open_png",
     "page",
     "percent",
     "renderable",
+    "spread",
     "text",
 ]

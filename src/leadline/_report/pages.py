@@ -3,6 +3,8 @@
 from functools import cache
 from typing import Any, get_args
 
+from leadline._report.graphics import layers, path
+from leadline._report.pictures import Drawing, Gallery
 from leadline._report.view import Block, Matrix, View
 
 
@@ -17,7 +19,9 @@ def fragment(view: View) -> str:
 
 def _render(template: str, view: View, *, brief: bool) -> str:
     has_matrix = any(isinstance(block, Matrix) for block in view.blocks)
-    return str(_environment().get_template(template).render(view=view, brief=brief, has_matrix=has_matrix))
+    has_picture = any(isinstance(block, Drawing | Gallery) for block in view.blocks)
+    form = _environment().get_template(template)
+    return str(form.render(view=view, brief=brief, has_matrix=has_matrix, has_picture=has_picture))
 
 
 @cache
@@ -31,6 +35,7 @@ def _environment() -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals.update(layers=layers, path=path)
     for kind in get_args(Block):
         environment.tests[kind.__name__] = lambda block, kind=kind: isinstance(block, kind)
     return environment

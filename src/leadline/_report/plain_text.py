@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from leadline._report.characters import Characters
+from leadline._report.pictures import Excerpt, Gallery, Photo, Plot
 from leadline._report.view import Bars, Block, Curve, Facts, Grid, Matrix, View
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~#$@]|:(?=//)|(?<=www)\.")
@@ -20,6 +22,17 @@ def _parts(block: Block) -> Iterator[str]:
             yield from _matrix(block)
         case Curve():
             pass  # the matrix has its figures
+        case Excerpt():
+            pieces = (f"⟦**{_text(text)}**⟧" if step else _text(text) for text, step in _one_line(block))
+            yield f"> “{''.join(pieces)}”"  # the quotation mark keeps the text from starting a list
+        case Photo() | Plot():
+            # As code, since many viewers drop an image that is written into the file.
+            yield "\n".join(f"    {line.plain}".rstrip() for line in Characters(block).lines(80))
+        case Gallery():
+            cards, others = block.first(block.total)
+            for caption, drawing in cards:
+                yield from (f"## {_text(caption)}", *_parts(drawing))
+            yield from filter(None, [others])
         case Bars():
             yield from _parts(block.grid())
         case Grid():
@@ -29,6 +42,10 @@ def _parts(block: Block) -> Iterator[str]:
             yield "\n".join(f"- **{_text(name)}:** {_text(value)}" for name, value in block.facts.items())
         case _:
             yield _text(block.text)
+
+
+def _one_line(excerpt: Excerpt) -> list[tuple[str, int]]:
+    return [(re.sub(r"\s+", " ", text), step) for text, step in excerpt.pieces(2000)]
 
 
 def _matrix(matrix: Matrix) -> Iterator[str]:

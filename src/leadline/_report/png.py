@@ -1,5 +1,6 @@
 """PNG bytes to pixels and back."""
 
+import base64
 import io
 
 import numpy as np
@@ -21,3 +22,10 @@ def open_png(png: bytes) -> Array:
             return np.asarray(image.convert("RGBA"))[..., :3]
     except (OSError, SyntaxError) as error:
         raise InputError(f"A picture is not a whole PNG: {error}.") from error
+
+
+def png_address(pixels: Array) -> str:
+    from PIL import Image
+
+    Image.fromarray(pixels).save(png := io.BytesIO(), "PNG")
+    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"

@@ -9,8 +9,12 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from leadline._report.characters import Characters
 from leadline._report.matrix import Panels
+from leadline._report.pictures import Drawing, Gallery
 from leadline._report.view import Bars, Block, Curve, Facts, Grid, Matrix, Note, View
+
+MAX_CARDS = 3
 
 
 def renderable(view: View) -> RenderableType:
@@ -28,6 +32,10 @@ def text(view: View) -> str:
 def _parts(block: Block) -> Iterator[RenderableType]:
     if isinstance(block, Matrix):
         yield Panels(block)
+    elif isinstance(block, Drawing):
+        yield Characters(block)
+    elif isinstance(block, Gallery):
+        yield from _gallery(block)
     elif isinstance(block, Bars):
         yield from _parts(block.grid())
     elif isinstance(block, Grid):
@@ -45,6 +53,15 @@ def _parts(block: Block) -> Iterator[RenderableType]:
         yield facts
     elif isinstance(block, Note):
         yield Text.assemble((block.title + "\n" * bool(block.title), "bold"), block.text)
+
+
+def _gallery(gallery: Gallery) -> Iterator[RenderableType]:
+    cards, others = gallery.first(MAX_CARDS)
+    for number, (caption, drawing) in enumerate(cards):
+        yield Text("\n" * bool(number) + caption, "bold")
+        yield Characters(drawing, small=True)
+    if others:
+        yield Text(f"\n{others} Save as .html to see more.", "dim")
 
 
 def _table(grid: Grid) -> Table:

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from leadline._report.pictures import Drawing, Gallery
+
 BRIEF_LINES = 10
 
 
@@ -93,7 +95,7 @@ class Bars:
         return Grid(self.title, ("prediction", "covered"), [(bar.label, bar.text) for bar in self.bars], 1)
 
 
-Block: TypeAlias = Grid | Facts | Note | Matrix | Curve | Bars
+Block: TypeAlias = Grid | Facts | Note | Matrix | Curve | Bars | Drawing | Gallery
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,7 @@ class View:
     good: bool
     blocks: Sequence[Block]
     record: Mapping[str, str]  # for an audit; pages only
+    guide: str = ""  # how to read the figures, where they are not those of a table; pages only
 
 
 def percent(share: float | None) -> str:

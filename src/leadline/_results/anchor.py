@@ -8,7 +8,7 @@ from leadline._results.audit import Audit
 from leadline._results.result import Result
 from leadline._results.row import Row
 from leadline._results.status import Status
-from leadline._rules import Condition, Rule, Subject
+from leadline._rules import Condition, Rule, Subject, visible
 
 THIN_SUPPORT = 20
 
@@ -81,13 +81,17 @@ class Anchor(Result):
     @property
     def message(self) -> str:
         """The status in words, with advice."""
-        parts = [self.status.advice(self.audit.min_precision, self.base_rate)]
+        parts = [self.status.advice(self.audit.min_precision, self.base_rate, self.subject)]
         if self.thin and self.n_samples:
-            parts.append(f"It is thin: it matches {self.support or 'none'} of the reference rows.")
+            reference = "real inputs" if self.subject else "reference rows"
+            parts.append(f"It is thin: it matches {self.support or 'none'} of the {reference}.")
+        if self.subject:
+            parts.append(visible(self.subject.note))
         parts.append(self.audit.notes({condition.feature for condition in self.rule.conditions}))
         return " ".join(parts).strip()
 
     def _view(self, *, include_rows: bool = False) -> View:
+        from leadline._results.unit_views import unit_anchor_view
         from leadline._results.views import anchor_view
 
-        return anchor_view(self, include_rows)
+        return unit_anchor_view(self, self.subject) if self.subject else anchor_view(self, include_rows)

@@ -61,9 +61,10 @@ class Anchors(Result, Sequence[Anchor]):
         return pd.DataFrame(columns, index=list(self.labels))
 
     def _view(self, *, include_rows: bool = False) -> View:
+        from leadline._results.unit_views import unit_anchors_view
         from leadline._results.views import anchors_view
 
-        return anchors_view(self)
+        return anchors_view(self) if self._on_rows else unit_anchors_view(self)
 
 
 def _cell(prediction: Any) -> Any:

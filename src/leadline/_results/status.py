@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from leadline._report import percent
+from leadline._rules import Subject, visible
 
 
 class Status(StrEnum):
@@ -25,8 +26,19 @@ class Status(StrEnum):
     def certified(self) -> bool:
         return self in (Status.CERTIFIED, Status.BASE_RATE)
 
-    def advice(self, min_precision: float, base_rate: float | None) -> str:
-        return ADVICE[self].format(floor=f"{100 * min_precision:g}%", base_rate=percent(base_rate))
+    def advice(self, min_precision: float, base_rate: float | None, subject: Subject | None = None) -> str:
+        figures = {"floor": f"{100 * min_precision:g}%", "base_rate": percent(base_rate)}
+        if subject is None:
+            return ADVICE[self].format(**figures)
+        change = perturbation(subject, others=self not in (Status.BASE_RATE, Status.UNCHANGED))
+        stronger = "a higher hide, " * (subject.hide < 1)
+        advice = (ADVICE | UNIT_ADVICE)[self]
+        return advice.format(**figures, change=change, noun=visible(subject.noun), stronger=stronger)
+
+
+def perturbation(subject: Subject, *, others: bool) -> str:
+    chance = f" with probability {subject.hide:g}" * (subject.hide < 1)
+    return visible(f"{'each' if chance else 'every'} {'other ' * others}{subject.noun} is {subject.hiding}{chance}")
 
 
 ADVICE = {
@@ -54,4 +66,22 @@ ADVICE = {
     ),
     Status.UNCHANGED: "Not certified: the perturbation changes nothing, so it cannot show what the model needs.",
     Status.INTERRUPTED: "The run was interrupted before this row was finished. Explain it again.",
+}
+
+# For texts, images and series, which have one precision and no reference rows.
+UNIT_ADVICE = {
+    Status.CERTIFIED: "Certified: the prediction holds at least {floor} of the time when {change}.",
+    Status.BASE_RATE: (
+        "The perturbation is too weak to move the model: the prediction holds {base_rate} of the time when "
+        "{change}, so the rule names no {noun}. Try {stronger}another fill or a higher min_precision."
+    ),
+    Status.IMPRECISE: "Not certified: the prediction holds less than {floor} of the time when {change}.",
+    Status.UNDECIDED: "Not certified: when {change}, the precision is too close to {floor} to tell.",
+    Status.NO_RULE: (
+        "Not certified: no rule within the limits reaches {floor} when {change}; this is the best one tried. "
+        "Raise max_conditions, or lower min_precision or hide."
+    ),
+    **{status: ADVICE[status] + " In its samples, {change}." for status in (Status.OUT_OF_ROWS, Status.OUT_OF_TIME)},
+    Status.OFF_TARGET: "The model's prediction for this input is outside the target, so there is nothing to explain.",
+    Status.INTERRUPTED: "The run was interrupted before this input was finished. Explain it again.",
 }

@@ -23,15 +23,16 @@ def anchor_view(anchor: Anchor, include_rows: bool) -> View:
         blocks.append(short_rules_grid("Shorter rules, not certified", anchor.alternatives))
     if include_rows:
         blocks += example_grids(anchor)
-    badge = "certified" if anchor.certified else "not certified"
-    title = f"Prediction: {_prediction(anchor)}"
-    return View(
-        title, badge + ", thin" * (anchor.certified and anchor.thin), anchor.certified, blocks, record(anchor.audit)
-    )
+    return headed(anchor, blocks)
+
+
+def headed(anchor: Anchor, blocks: Sequence[Block], guide: str = "") -> View:
+    badge = "certified" + ", thin" * anchor.thin if anchor.certified else "not certified"
+    return View(f"Prediction: {prediction_of(anchor)}", badge, anchor.certified, blocks, record(anchor.audit), guide)
 
 
 def short_rules_grid(title: str, rules: Sequence[ShortRule]) -> Grid:
-    lines = [(str(s.rule), _rough(s.precision), percent(s.observed_precision), percent(s.coverage)) for s in rules]
+    lines = [(str(s.rule), rough(s.precision), percent(s.observed_precision), percent(s.coverage)) for s in rules]
     return Grid(title, ("rule", "under change", "on real rows", "coverage"), lines, n_text_columns=1)
 
 
@@ -52,11 +53,11 @@ def _steps(anchor: Anchor) -> Grid:
     base_rate = percent(anchor.base_rate)
     lines: list[Sequence[str]] = [("", "any row", "", base_rate, "", base_rate, "100%")]
     for number, (step, gain) in enumerate(zip(anchor.steps, gains(anchor), strict=True), 1):
-        value = _value(anchor.values[step.condition.feature]) if anchor.values else ""
-        precision = percent(step.precision) if number == len(anchor.steps) else _rough(step.precision)
+        value = cell_text(anchor.values[step.condition.feature]) if anchor.values else ""
+        precision = percent(step.precision) if number == len(anchor.steps) else rough(step.precision)
         real = percent(step.observed_precision), percent(step.coverage)
         lines.append(("AND" if number > 1 else "IF", str(step.condition), value, precision, gain, *real))
-    lines.append(("THEN", _prediction(anchor), *[""] * 5))
+    lines.append(("THEN", prediction_of(anchor), *[""] * 5))
     header = ("", "condition", "this row" if anchor.values else "", "under change", "adds", "on real rows", "coverage")
     return Grid("", header, lines, n_text_columns=3)
 
@@ -64,10 +65,7 @@ def _steps(anchor: Anchor) -> Grid:
 def _figures(anchor: Anchor) -> Facts:
     audit, changed, real = anchor.audit, "not measured", "no reference row matches"
     if anchor.n_samples and anchor.steps:
-        changed = (
-            f"{percent(anchor.precision)} of {anchor.n_samples:,} samples; at least "
-            f"{percent(anchor.precision_bound)} with {100 * audit.confidence:g}% confidence"
-        )
+        changed = measured(anchor)
     elif anchor.n_samples:
         changed = f"{percent(anchor.precision)}, as no row needs changing"
     if anchor.support:
@@ -80,21 +78,32 @@ def _figures(anchor: Anchor) -> Facts:
     })  # fmt: skip
 
 
+def measured(anchor: Anchor) -> str:
+    return (
+        f"{percent(anchor.precision)} of {anchor.n_samples:,} samples; at least "
+        f"{percent(anchor.precision_bound)} with {100 * anchor.audit.confidence:g}% confidence"
+    )
+
+
+def first_few(labels: Sequence[Any]) -> str:
+    return ", ".join(map(cell_text, labels[:MAX_ROWS_NAMED])) + ", …" * (len(labels) > MAX_ROWS_NAMED)
+
+
 def anchors_view(anchors: Anchors) -> View:
     sharing = defaultdict(list)
     for position, anchor in enumerate(anchors):
         sharing[anchor.rule, anchor.prediction, anchor.status].append(position)
     lines = []
     for positions in sorted(sharing.values(), key=len, reverse=True):
-        anchor, labels = (anchors[positions[0]], [_value(anchors.labels[row]) for row in positions[:MAX_ROWS_NAMED]])
+        anchor = anchors[positions[0]]
         lines.append((
             str(anchor.rule) if anchor.base_rate is not None else "",
-            _prediction(anchor),
+            prediction_of(anchor),
             anchor.status.value + ", thin" * (anchor.certified and anchor.thin),
             f"{len(positions):,}",
             percent(anchor.precision),
             percent(anchor.observed_precision),
-            ", ".join(labels) + ", …" * (len(positions) > len(labels)),
+            first_few([anchors.labels[row] for row in positions]),
         ))  # fmt: skip
     header = ("rule", "prediction", "status", "rows", "under change", "on real rows", "which rows")
     n_certified = sum(anchor.certified for anchor in anchors)
@@ -111,11 +120,12 @@ def anchors_view(anchors: Anchors) -> View:
 
 
 def _rows(title: str, rows: Sequence[Row]) -> Grid:
-    lines = [[_value(value) for value in row.values()] for row in rows]
+    lines = [[cell_text(value) for value in row.values()] for row in rows]
     return Grid(title, list(map(visible, rows[0])), lines, n_text_columns=0)
 
 
 def record(audit: Audit) -> dict[str, str]:
+    together = "; ".join(", ".join(map(name_text, group)) for group in audit.linked) or "no columns"
     return {
         "Decision explained": visible(audit.decision),
         "Options": ", ".join(
@@ -127,22 +137,22 @@ def record(audit: Audit) -> dict[str, str]:
                 **audit.options,
             }.items()
         ),
-        "Changed together": "; ".join(", ".join(map(name_text, group)) for group in audit.linked) or "no columns",
+        **({"Changed together": together} if audit.n_rows else {}),
         "Data fingerprint": audit.data_fingerprint,
         "Answers fingerprint": audit.answers_fingerprint,
         "Made by": f"leadline {audit.version}",
     }
 
 
-def _prediction(anchor: Anchor) -> str:
+def prediction_of(anchor: Anchor) -> str:
     return "unknown" if anchor.prediction is None else prediction_text(anchor.prediction)
 
 
-def _rough(share: float | None) -> str:
+def rough(share: float | None) -> str:
     return "" if share is None else f"~{share:.0%}"
 
 
-def _value(value: Any) -> str:
+def cell_text(value: Any) -> str:
     if isinstance(value, float):
         return value_text(float(f"{value:.10g}"))
     return "missing" if value is None else value_text(value)
