@@ -1,5 +1,7 @@
 """What may vary around an image: its segments, each kept or filled."""
 
+from functools import reduce
+
 import numpy as np
 
 from leadline._rules import Picture, Segment
@@ -26,7 +28,7 @@ class ImageSpace(Space):
 
     def unit(self, number: int) -> Segment:
         mask = self._segments.paint(np.arange(len(self)) == number)
-        place = f"{_extent('row', mask.any(axis=1))}, {_extent('column', mask.any(axis=0))}"
+        place = f"{_extent('row', mask)}, {_extent('column', mask.T)}"
         return Segment.of(f"segment {int(self._segments.labels[number])} ({place})", mask)
 
     def change(self, hidden: Array, rng: np.random.Generator) -> Array:
@@ -39,7 +41,7 @@ class ImageSpace(Space):
     def inert(self) -> Array:
         image, layers = self._pixels.array, self._layers
         differs = (layers.min(axis=0) != image) | (layers.max(axis=0) != image) if self.random else layers[0] != image
-        return ~self._segments.reduce(np.logical_or, self._pixels.planes_of(differs).any(axis=0), False)
+        return ~self._segments.reduce(np.logical_or, reduce(np.logical_or, self._pixels.planes_of(differs)), False)
 
     def shown(self) -> Picture:
         return self._pixels.picture()
@@ -49,8 +51,8 @@ class ImageSpace(Space):
         return images.view(np.uint8).reshape(len(images), n_planes, self._segments.edges[-1] * self._bytes_per_pixel)
 
 
-def _extent(noun: str, present: Array) -> str:
-    first, last = np.flatnonzero(present)[[0, -1]]
+def _extent(noun: str, mask: Array) -> str:
+    first, last = np.flatnonzero(mask.any(axis=1))[[0, -1]]
     return f"{noun} {first}" if first == last else f"{noun}s {first} to {last}"
 
 

@@ -15,7 +15,7 @@ from leadline._tables import Array
 MAX_VALUES = 400_000_000
 PREVIEW_SIDE = 512
 MAX_USUAL_CHANNELS = 4
-ARRAY_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "F")  # those that `Image.fromarray` gives back
+ARRAY_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "I;16B", "F")  # those that `Image.fromarray` gives back
 
 
 class Pixels:

@@ -115,7 +115,7 @@ def _quickshift(pixels: Pixels, n_segments: int) -> Array:
     side = QUICKSHIFT_SPACING * math.sqrt(n_segments * max(pixels.shape) / min(pixels.shape))
     small = _reduced(pixels, round(side))
     spacing = math.sqrt(math.prod(small.shape[:2]) / n_segments)
-    labels = _library("quickshift")(small, ratio=0.2, kernel_size=max(spacing / 6, 1), max_dist=spacing, rng=0)
+    labels = _library("quickshift")(small, ratio=0.3, kernel_size=max(spacing / 8, 1), max_dist=spacing, rng=0)
     return _enlarged(labels, pixels)
 
 
