@@ -14,7 +14,8 @@ from leadline._spaces.pixels import Pixels, read_image
 from leadline._spaces.segments import Segmentation
 from leadline._tables import Array
 
-BLUR_CELLS = 8  # along the longer side
+BLUR_CELLS = 8  # along the longer side, at most
+MIN_BLUR_CELL = 8  # pixels; finer cells leave a small digit readable
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ def _darkness(pixels: Pixels, segments: Segmentation) -> Fill:
 
 def _blur(pixels: Pixels, segments: Segmentation) -> Fill:
     size = pixels.shape[::-1]
-    width, height = (max(round(min(BLUR_CELLS / max(size), 0.25) * side), 1) for side in size)
+    cell = max(max(size) / BLUR_CELLS, MIN_BLUR_CELL)
+    width, height = (max(round(side / cell), 1) for side in size)
 
     def blurred(plane: Array) -> Array:
         coarse = Image.fromarray(plane.astype(np.float32)).resize((width, height), Image.Resampling.BILINEAR)
