@@ -20,7 +20,7 @@ def is_pipeline(model: Any) -> bool:
 
 def pipeline_fields(pipeline: Any) -> dict[str, Any]:
     """The fields of a `Predictor`."""
-    readers = {"TextClassificationPipeline": _TextLogits, "ImageClassificationPipeline": _ImageLogits}
+    readers: dict[str, Any] = {"TextClassificationPipeline": _TextLogits, "ImageClassificationPipeline": _ImageLogits}
     owners = {defined_in(pipeline, step) for step in ("__call__", "preprocess", "_forward", "postprocess")}
     reader = next((reader for name, reader in readers.items() if owners == {f"transformers.{name}"}), None)
     if reader is None:

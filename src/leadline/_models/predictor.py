@@ -41,7 +41,8 @@ def as_predictor(model: Any) -> Predictor:
     if hasattr(model, "predict"):
         _check_fitted(model)
         fields = _estimator_fields(model) | booster_fields(model)
-        return Predictor(**{"scores": deciding_scores(model, fields["probabilities"])} | fields)
+        fields.setdefault("scores", deciding_scores(model, fields["probabilities"]))
+        return Predictor(**fields)
     if callable(model):
         return Predictor(model)
     raise InputError(

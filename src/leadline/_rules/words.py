@@ -37,6 +37,7 @@ def occurrences(word: str, text: str) -> Iterator[Span]:
     while start >= 0:
         if start not in inside and start + len(word) not in inside:
             yield start, start + len(word)
+            start += max(len(word) - 1, 0)
         start = text.find(word, start + 1)
 
 

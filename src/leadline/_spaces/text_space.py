@@ -107,8 +107,9 @@ class Deletion(Fill):
 
     def apply(self, space: TextSpace, hidden: Array, rng: np.random.Generator) -> list[str]:
         gaps = np.tile(space.gaps, (len(hidden), 1))
-        spare = np.array([not before.strip() for before, _ in space.neighbours], bool) & (space.gaps[1:] == " ")
-        gaps[:, 1:][hidden & spare] = ""
+        spaced = np.array([not before.strip() for before, _ in space.neighbours], bool)
+        trimmed = np.array([gap.removeprefix(" ") for gap in space.gaps[1:]], object)
+        np.copyto(gaps[:, 1:], trimmed, where=hidden & spaced)
         traces = np.array([" " * _would_join(*pair) for pair in space.neighbours], object)
         texts = join(gaps, np.where(hidden, traces, space.words))
         return texts if space.text.endswith(" ") else [text.rstrip(" ") for text in texts]

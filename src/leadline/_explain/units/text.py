@@ -7,7 +7,12 @@ from typing import Any, Literal, Unpack
 import regex
 
 from leadline._errors import InputError
-from leadline._explain.units.explainer import SearchOptions, SpaceExplainer
+from leadline._explain.options import check_n_rules
+from leadline._explain.units.explainer import HIDE_LEVELS, SearchOptions, SpaceExplainer
+from leadline._explain.words.summarizing import WordSummarizer
+from leadline._explain.words.trial import Perturbation
+from leadline._report import Progress
+from leadline._results.word_summary import WordSummary
 from leadline._rules.words import WORD, WORD_OR_MARK, as_texts, word_spans
 from leadline._spaces.language_model import DEFAULT_MODEL, LanguageModel
 from leadline._spaces.text_space import CorpusWords, Deletion, Fill, Mask, TextSpace
@@ -44,6 +49,22 @@ class TextExplainer(SpaceExplainer):
         self._pattern = WORD if words is None else _compile(words)
         self._fill = self._make_fill(_choose_fill(fill, mask_token, language_model), mask_token, language_model)
         self._may_delete = fill is None and mask_token is None and language_model is None
+
+    def summarize(
+        self, corpus: Iterable[str] | None = None, *, max_rules: int = 20, prediction: Any = None
+    ) -> WordSummary:
+        """The words that decide each class, or only `prediction`, over `corpus` or else the explainer's own.
+
+        A rule's prediction is given for at least `min_precision` of the texts that hold its words, both as they are
+        and with their other words hidden. Hiding each of the rule's own words was seen to take it away.
+        """
+        max_rules, texts = check_n_rules(max_rules), self._corpus if corpus is None else as_texts(corpus, "corpus")
+        if not texts:
+            raise InputError("summarize needs a corpus of texts: pass one to it, or to TextExplainer.")
+        perturbation = Perturbation(self._pattern, self._fill, self._hide or HIDE_LEVELS[0])
+        with Progress("Summarizing", shown=self._progress):
+            summarizer = WordSummarizer(self._predictor, self._caller, texts, perturbation, self._options, prediction)
+            return summarizer.summarize(max_rules)
 
     def _text_spaces(self, text: Any) -> Iterator[TextSpace]:
         if not isinstance(text, str):

@@ -1,0 +1,1 @@
+"""The words that decide each class, over a corpus."""
