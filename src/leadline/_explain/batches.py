@@ -29,7 +29,7 @@ def in_batches(
             size = min(size, math.ceil(time_left(deadline) * caller.rows_per_second))
         n_calls = min(threads, size)
         edges = [start + size * call // n_calls for call in range(n_calls + 1)]
-        parts += caller.overlapping([build(*span) for span in pairwise(edges)])
+        parts.append(caller(*(build(*span) for span in pairwise(edges))))
         start += size
     return np.concatenate(parts)
 

@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 
 from leadline._errors import InputError
-from leadline._search import check_whole as check_whole
+from leadline._search import check_whole
 
 MAX_THREADS = 256
 

@@ -17,6 +17,7 @@ from leadline._explain.budget import Budget
 from leadline._explain.findings import SHORT_RULE, Findings, best_of, wants_alternatives
 from leadline._explain.hunt import Hunt, Located
 from leadline._explain.options import Options, check_n_rules
+from leadline._explain.published import ROWS_UNDER_WAY, BeamHunt
 from leadline._explain.setting import Setting
 from leadline._explain.summaries.assembly import Assembly
 from leadline._explain.summaries.summarizing import retest, summarize
@@ -26,8 +27,8 @@ from leadline._models import Caller, as_predictor
 from leadline._report import Progress
 from leadline._results import THIN_SUPPORT, Anchor, Anchors, Row, Status, Summary
 from leadline._rules import Between, Near, Outputs, Prediction, Rule
-from leadline._search import Task, run_together
-from leadline._spaces import Declared, TableSpace
+from leadline._search import Beam, Task, run_together
+from leadline._spaces import Declared, Grid, TableSpace, binned
 from leadline._tables import Array, Table, conform, plain
 
 MINED_AT_SET_UP = 4  # predictions; further ones are mined when a row first needs them
@@ -45,6 +46,7 @@ class Explainer:
     Columns are changed one by one, so list those that must stay consistent with each other in `linked`.
     `categorical` marks numbers that are codes; `ordered` gives categories an order; `cuts` gives a column's only
     cut points; `one_hot` names groups of indicator columns; `exclude` keeps features out of rules.
+    `search=Beam(...)` finds each row's rule by the published search instead of the default one.
 
     >>> import pandas as pd
     >>> data = pd.DataFrame({"age": range(20, 70), "city": ["a", "b"] * 25})
@@ -63,6 +65,7 @@ class Explainer:
         seed: int = 0,
         max_conditions: int | None = None,
         budget: Budget | None = None,
+        search: Beam | None = None,
         categorical: Sequence[str | int] = (),
         ordered: Mapping[Any, Sequence[Any]] | None = None,
         cuts: Mapping[Any, Sequence[Any]] | None = None,
@@ -71,7 +74,8 @@ class Explainer:
         exclude: Sequence[str | int] = (),
         progress: bool | None = None,
     ) -> None:
-        options = Options(min_precision, confidence, max_conditions, Budget() if budget is None else budget, seed)
+        budget = Budget() if budget is None else budget
+        options = Options(min_precision, confidence, max_conditions, budget, seed, search)
         caller, table, self._progress = Caller(as_predictor(model)), Table(data), progress
         declared = Declared.read(
             table, categorical=categorical, ordered=ordered, cuts=cuts, linked=linked, one_hot=one_hot, exclude=exclude
@@ -82,8 +86,11 @@ class Explainer:
             self._setting = setting = Setting(caller, space, options)
             self._findings = Findings(setting)
             self._survey = lru_cache(maxsize=8)(lambda predictions: Survey(setting, predictions))
+            self._bins = lru_cache(maxsize=8)(self._find_bins)
             for prediction in setting.reading.defaults[:MINED_AT_SET_UP]:
-                self._survey_for(prediction).shelf(prediction)
+                survey = self._survey_for(prediction)
+                if search is None:
+                    survey.shelf(prediction)
 
     @property
     def tied(self) -> tuple[tuple[str, str], ...]:
@@ -134,6 +141,7 @@ class Explainer:
         `prediction` keeps to one class or band. `sensitive` names columns, or brings ones that the model does not
         get, whose groups are compared. With true `labels`, each rule's accuracy is given. The methods "submodular"
         and "submodular-values" cover features and conditions instead of rows, and are there for comparison.
+        Only those two pick among rows' anchors, so only they use the explainer's `search`.
         """
         setting = self._setting
         target = setting.reading.resolve(prediction, "prediction")
@@ -191,8 +199,11 @@ class Explainer:
         defaults = self._setting.reading.defaults
         return self._survey(defaults if target is None or target in defaults else (target,))
 
+    def _find_bins(self, beam: Beam, prediction: Prediction) -> Grid:
+        return binned(self._setting.space, beam.bins, beam.n_bins, self._setting.hits(prediction))
+
     def _explain(self, table: Table, target: Any) -> Iterator[tuple[int, Anchor]]:
-        setting, reading = self._setting, self._setting.reading
+        setting, reading, beam = self._setting, self._setting.reading, self._setting.options.search
         wanted = reading.resolve(target, "target")
         if not len(table):
             return
@@ -207,15 +218,21 @@ class Explainer:
             if not on_target[row] or time.monotonic() > deadline:
                 status = Status.OUT_OF_TIME if on_target[row] else Status.OFF_TARGET
                 return Anchor(Rule(), predictions[row], status, self._findings.audit, model_rows=1)
-            hunt = Hunt(survey, Trial(setting, predictions[row], Account("anchor", spent=1), table, row), located)
-            found = yield from self._conclude(hunt.trial, hunt.run(), hunt)
+            trial = Trial(setting, predictions[row], Account("anchor", spent=1), table, row)
+            if beam is None:
+                hunt = Hunt(survey, trial, located)
+                found = yield from self._conclude(trial, hunt.run(), hunt)
+            else:
+                bins = self._bins(beam, trial.prediction)
+                found = yield from self._conclude(trial, BeamHunt(beam, trial, bins, columns, survey.usable).run())
             rules = [found.rule, *(short.rule for short in found.alternatives)]
             names = [condition.feature for rule in rules for condition in rule.conditions]
             values = Row((name, columns[setting.space.feature_numbers[name]].cell(row)) for name in names)
-            return replace(found, values=values, model_rows=hunt.trial.account.spent)
+            return replace(found, values=values, model_rows=trial.account.spent)
 
         # With a slow model few rows are under way, so that finished ones come steadily.
         width = max(int(min(CELLS_UNDER_WAY / len(table.names), setting.sampler.caller.rows_per_second / 200)), 8)
+        width = width if beam is None else ROWS_UNDER_WAY
         yield from run_together(map(anchor, range(len(table))), setting.sampler.server(table, deadline), width)
 
     def _conclude(self, trial: Trial, testing: Task[Any], hunt: Hunt | None = None) -> Task[Anchor]:

@@ -13,11 +13,12 @@ from leadline._explain.sampler import Request, Sample
 from leadline._explain.setting import Setting
 from leadline._results import Anchor, Status
 from leadline._rules import Prediction, Rule
-from leadline._search import Plan, Task
-from leadline._spaces import Demand
+from leadline._search import Plan, Task, relay
+from leadline._spaces import Demand, find_movers
 from leadline._tables import OWN, Array, Table
 
 PATIENT = Plan(first=50, most=5000, hope=3.5)  # for a given rule, which has no next candidate to move on to
+N_PROBES = 24
 
 
 @dataclass
@@ -101,6 +102,20 @@ class Trial:
             return [None] * len(rules)
         samples = iter((yield from self.ask(*(request for request in requests if request.size))))
         return [self._stage_precisions(next(samples)) if request.size else [] for request in requests]
+
+    def probe(self, rule: Rule, sample: Sample) -> Task[Array]:
+        """How often each feature that may be named parts the explained row from a miss, real or in the sample."""
+        space, rng = self.setting.space, self.setting.rng(rule.key)
+        real = np.flatnonzero(space.matches(rule) & ~self.setting.hits(self.prediction)).astype(np.int32)
+        misses = np.concatenate([sample.sources[~self.hits(sample)][:N_PROBES], space.table.sources(real[:N_PROBES])])
+
+        def answer(step: Any) -> Task[Any]:
+            _, sources = step
+            (sample,) = yield from self.ask(Request(None, len(sources), lambda _: sources, self.row))
+            return self.hits(sample)
+
+        groups, _, _ = yield from relay(find_movers(space, np.full_like(misses, OWN), misses, rng), answer)
+        return np.asarray(np.bincount(groups, minlength=len(space.groups))[space.feature_groups] * space.nameable)
 
     def _look(self, verdict: Verdict, size: int, *, with_steps: bool) -> Task[None]:
         rule, size = verdict.counted.rule, int(max(min(size, self.rows_left), 1))

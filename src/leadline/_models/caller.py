@@ -1,7 +1,6 @@
 """The one place where a model is called, and its answers are checked."""
 
 import time
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -14,7 +13,7 @@ from leadline._tables import Array
 
 
 class Caller:
-    """Calls the model on one batch, and returns one answer, or one row of outputs, for each input."""
+    """Calls the model on a batch or several, and returns one answer, or one row of outputs, for each input."""
 
     def __init__(self, predictor: Predictor) -> None:
         self.predictor = predictor
@@ -26,10 +25,7 @@ class Caller:
     def rows_per_second(self) -> float:
         return self._rows / self._seconds
 
-    def __call__(self, batch: Any) -> Array:
-        return self.overlapping([batch])[0]
-
-    def overlapping(self, batches: Sequence[Any]) -> list[Array]:
+    def __call__(self, *batches: Any) -> Array:
         """Several batches get a thread each. Only the calling thread counts, so the speed is that of all together."""
         started = time.perf_counter()
         if len(batches) == 1:
@@ -44,7 +40,7 @@ class Caller:
                 self._shape, self.output_names = answers.shape[1:], names
             if answers.shape[1:] != self._shape:
                 raise ModelError(f"The model's answers changed shape, from {self._shape} to {answers.shape[1:]} a row.")
-        return [answers for answers, _ in replies]
+        return np.concatenate([answers for answers, _ in replies])
 
     def _ask(self, batch: Any) -> tuple[Array, tuple[Any, ...] | None]:
         n_rows = len(batch)

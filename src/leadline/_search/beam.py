@@ -1,7 +1,7 @@
 """The published search: a beam that adds one condition a round, blind to the kind of data."""
 
 import numbers
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -96,7 +96,7 @@ def beam_search(beam: Beam, conditions: Conditions, floor: float) -> Task[Number
         hopeful = [rule for rule in candidates if precisions.get(rule, 0) >= floor] or kept[:1]
 
 
-def relay(task: Task[Result], answer: Callable[[Any], Task[Sequence[Any]]]) -> Task[Result]:
+def relay(task: Generator[Any, Any, Result], answer: Callable[[Any], Task[Sequence[Any]]]) -> Task[Result]:
     """Run a task whose requests are answered by `answer`, which may make requests of its own."""
     replies: Any = None
     while True:

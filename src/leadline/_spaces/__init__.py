@@ -1,5 +1,6 @@
 """What may vary around an input."""
 
+from leadline._spaces.binning import binned
 from leadline._spaces.boundaries import Bisection, find_boundaries, find_movers, tree_boundaries
 from leadline._spaces.cuts import Cut, cut_between
 from leadline._spaces.features import Declared
@@ -17,6 +18,7 @@ __all__ = [
     "RowGrid",
     "Space",
     "TableSpace",
+    "binned",
     "cut_between",
     "find_boundaries",
     "find_movers",

@@ -45,6 +45,7 @@ class RangeAxis:
     fixed: bool = False  # the user's cuts
     own: Any = None
     ordered: bool = True
+    final: bool = False  # binned by a stated method, so not cut again around a row
 
     @classmethod
     def chosen(cls, name: str, column: Column, boundaries: Array) -> "RangeAxis":
@@ -116,7 +117,7 @@ class RangeAxis:
         return Range(self.name, low.value, high.value, not low.strict, high.strict, or_missing)
 
     def around(self, value: Any) -> tuple[Axis, Array]:
-        if value is None or self.fixed or not len(self.distinct):
+        if value is None or self.fixed or self.final or not len(self.distinct):
             return self, np.arange(self.n_bins)
         distinct = self.distinct.astype(
             np.result_type(self.distinct, value) if isinstance(value, float) else self.distinct.dtype

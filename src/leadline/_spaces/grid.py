@@ -1,6 +1,6 @@
 """All features' bins together: the form in which a table meets the search."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -22,6 +22,15 @@ class Grid:
     @classmethod
     def build(cls, space: TableSpace, boundaries: Sequence[Array]) -> "Grid":
         """`boundaries` holds, for each feature, reference rows at whose value an answer was seen to change."""
+
+        def chosen(name: str, column: Column) -> Axis:
+            return RangeAxis.chosen(name, column, column.values[boundaries[space.feature_numbers[name]]])
+
+        return cls.of(space, chosen)
+
+    @classmethod
+    def of(cls, space: TableSpace, cut: Callable[[str, Column], Axis]) -> "Grid":
+        """`cut` bins each column of numbers or dates for which the user gave no cuts."""
         axes: list[Axis] = []
         codes, counts = np.empty((len(space.table), len(space.features)), np.uint8), []
         for number, (feature, column) in enumerate(zip(space.features, space.columns, strict=True)):
@@ -30,7 +39,7 @@ class Grid:
             elif column.kind == "category":
                 axes.append(SetAxis.chosen(feature, column))
             else:
-                axes.append(RangeAxis.chosen(feature.name, column, column.values[boundaries[number]]))
+                axes.append(cut(feature.name, column))
             codes[:, number] = bins = axes[-1].code(column)
             counts.append(np.bincount(bins, minlength=axes[-1].n_bins))
         return cls(space, axes, codes, np.concatenate(counts) / len(codes))
