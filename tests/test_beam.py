@@ -26,7 +26,7 @@ def hired(rows):
 
 
 def explain(model, data, row, search=None, **options):
-    return ll.Explainer(model, data, search=search or ll.Beam(), **options).explain(row)
+    return ll.Explainer(model, data, search=search or ll.Beam(n_bins=10), **options).explain(row)
 
 
 @pytest.mark.parametrize(
@@ -57,14 +57,14 @@ def test_a_search_must_be_a_beam():
 class TestTables:
     @every_bandit
     def test_two_bits_are_found(self, bandit):
-        search = ll.Beam(bandit)
+        search = ll.Beam(bandit, n_bins=10)
         anchor = explain(lambda rows: rows["c0"] & rows["c3"], bits(5), bits(5).iloc[-1], search)
         assert (anchor.rule.key, anchor.certified, anchor.coverage) == (("c0 == 1", "c3 == 1"), True, 0.25)
         assert anchor.audit.options["search"] == repr(search)
 
     @every_bandit
     def test_both_promises_hold_whatever_the_other_rows(self, bandit):
-        rows, search = PEOPLE.sample(10, random_state=0), ll.Beam(bandit)
+        rows, search = PEOPLE.sample(10, random_state=0), ll.Beam(bandit, n_bins=10)
         anchors = ll.Explainer(hired, PEOPLE, search=search).explain_many(rows)
         assert sum(anchor.certified for anchor in anchors) >= 8
         alone = ll.Explainer(hired, PEOPLE, search=search)
@@ -196,7 +196,7 @@ class TestBins:
 
     def test_only_mdlp_finds_a_boundary_in_the_tail(self):
         data, model = product(x=range(1000)), lambda rows: rows["x"] >= 980
-        anchors = {bins: explain(model, data, {"x": 990}, ll.Beam(bins=bins)) for bins in BINNINGS}
+        anchors = {bins: explain(model, data, {"x": 990}, ll.Beam(bins=bins, n_bins=10)) for bins in BINNINGS}
         assert (str(anchors["mdlp"].rule), anchors["mdlp"].certified) == ("x >= 980", True)
         for bins in ("quantile", "equal-width"):
             assert (str(anchors[bins].rule), anchors[bins].status) == ("x >= 900", ll.Status.NO_RULE)

@@ -38,7 +38,7 @@ class Beam:
     bandit: str = "kl-lucb"
     width: int = 2
     bins: str = "quantile"
-    n_bins: int = 10
+    n_bins: int = 4
     samples: int = 100
     tolerance: float = 0.1
     risk: float = 0.1

@@ -1,7 +1,6 @@
 """The classic ways to bin numbers and dates, none of which asks the model where its answer changes."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
