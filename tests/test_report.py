@@ -9,6 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
 from support import product
+from test_pictures import IMAGE, MANY, SERIES, TEXT
 
 import leadline as ll
 
@@ -43,7 +44,7 @@ def show(browser, tmp_path):
     def open_page(result, *, include_rows=False, width=1400, **options):
         result.save(tmp_path / "report.html", include_rows=include_rows)
         page, requests = browser.new_page(viewport={"width": width, "height": 900}, **options), []
-        page.on("request", lambda request: requests.append(request.url))
+        page.on("request", lambda request: request.url.startswith("data:") or requests.append(request.url))
         page.goto((tmp_path / "report.html").as_uri())
         assert len(requests) == 1
         return page
@@ -99,6 +100,14 @@ def test_terminal_shows_every_cell(wide_summary, monkeypatch, width):
     assert max(map(len, printed.splitlines())) <= width
     assert printed.count("1) ") == 20
     assert all(domain.name in printed for domain in wide_summary.domains)
+
+
+@pytest.mark.parametrize("result", [TEXT, IMAGE, SERIES, MANY])
+def test_pictures_load_and_fit_a_phone(show, result):
+    page = show(result, width=360)
+    assert page.locator(".excerpt, .photo, .plot").first.is_visible()
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 def test_markdown_keeps_text_as_text(summary, tmp_path):

@@ -85,13 +85,18 @@ def adapt(predictor: Predictor, frame: pd.DataFrame, text: list[str]) -> tuple[P
     if spellings and not _works(predictor, feed, dated):
         with_dates = partial(_feed, predictor, {})
         feed = with_dates if _works(predictor, with_dates, dated) else feed
-    adapted = replace(
-        predictor,
-        predict=partial(feed, predictor.predict),
-        probabilities=predictor.probabilities and partial(feed, predictor.probabilities),
-        columns=tuple(frame.columns),
-    )
-    return adapted, dated
+    return replace(fed_by(predictor, feed), columns=tuple(frame.columns)), dated
+
+
+def fed_by(predictor: Predictor, feed: Callable[[Any], Any]) -> Predictor:
+    """The predictor, with every batch passed through `feed` first."""
+    calls = {name: getattr(predictor, name) for name in ("predict", "probabilities", "scores")}
+    fed: dict[str, Any] = {name: partial(_call, call, feed) for name, call in calls.items() if call}
+    return replace(predictor, **fed)
+
+
+def _call(method: Callable[[Any], Any], feed: Callable[[Any], Any], batch: Any) -> Any:
+    return method(feed(batch))
 
 
 def _with_dates(frame: pd.DataFrame, text: list[str]) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
@@ -106,21 +111,19 @@ def _with_dates(frame: pd.DataFrame, text: list[str]) -> tuple[pd.DataFrame, dic
     return dated, spellings
 
 
-def _feed(
-    predictor: Predictor, spellings: dict[str, pd.Series], method: Callable[[Any], Any], batch: pd.DataFrame
-) -> Any:
+def _feed(predictor: Predictor, spellings: dict[str, pd.Series], batch: pd.DataFrame) -> Any:
     fed = batch.copy(deep=False)
     for name, spelling in spellings.items():
         fed[name] = spelling.reindex(batch[name]).array
     if predictor.columns is not None:
         fed.columns = predictor.columns
     fitted_on_array = predictor.columns is None and predictor.n_columns is not None
-    return method(fed.to_numpy() if fitted_on_array else fed)
+    return fed.to_numpy() if fitted_on_array else fed
 
 
 def _works(predictor: Predictor, feed: Callable[..., Any], frame: pd.DataFrame) -> bool:
     try:
-        feed(predictor.predict, frame.head(_TRIAL_ROWS))
+        predictor.predict(feed(frame.head(_TRIAL_ROWS)))
     except Exception:  # the explainer reports it, if it fails both ways
         return False
     return True

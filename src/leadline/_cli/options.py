@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 
-def _group(panel: str) -> Callable[..., Any]:
+def group(panel: str) -> Callable[..., Any]:
     def option(help: str, *flags: str, **settings: Any) -> Any:
         return typer.Option(*flags, help=help, rich_help_panel=panel, **settings)
 
@@ -18,9 +18,15 @@ def _group(panel: str) -> Callable[..., Any]:
 
 
 _summary, _model, _search, _column, _file, _output = map(
-    _group, ["Summary", "Model", "Search", "Columns", "Files", "Output"]
+    group, ["Summary", "Model", "Search", "Columns", "Files", "Output"]
 )
 Repeated = list[str] | None
+Model = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A skops file, a booster's own file, module:name, or hf:NAME.")
+]
+Row = Annotated[int | None, typer.Option(metavar="N", help="Explain this row; the first is 0.")]
+AllRows = Annotated[bool, typer.Option("--all", help="Explain every row.")]
+Target = Annotated[str | None, typer.Option(metavar="CLASS|BAND", help="A class, or a band: 100..200, 100.., ..200.")]
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,28 @@ class SearchOptions:
     model_rows: Annotated[int | None, _search("The most rows to ask the model about.", metavar="N")] = None
     seconds: Annotated[float | None, _search("The longest time to search.", metavar="S")] = None
     batch_size: Annotated[int | None, _search("The most rows in one call of the model.", metavar="N")] = None
+    threads: Annotated[int | None, _search("Calls of the model at once, if it is safe for that.", metavar="N")] = None
+
+
+@dataclass(frozen=True)
+class BeamOptions:
+    bandit: Annotated[
+        Literal["kl-lucb", "batch-sar", "batch-racing", "median-elimination"] | None,
+        _search(
+            "The published beam: kl-lucb, batch-sar, batch-racing, median-elimination.", "--search", metavar="NAME"
+        ),
+    ] = None
+    width: Annotated[int | None, _search("The rules that --search keeps each round.", "--beam-width", metavar="N")] = (
+        None
+    )
+
+
+@dataclass(frozen=True)
+class TableBeamOptions(BeamOptions):
+    bins: Annotated[
+        Literal["quantile", "equal-width", "mdlp"] | None,
+        _search("How --search cuts numbers: quantile, equal-width or mdlp.", metavar="NAME"),
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -68,27 +96,38 @@ class ColumnOptions:
 
 
 @dataclass(frozen=True)
-class FileOptions:
-    drop: Annotated[Repeated, _file("Columns that the model must not get.", metavar="A,B")] = None
-    text: Annotated[Repeated, _file("Columns not to read as numbers or dates.", metavar="A,B")] = None
+class LayoutOptions:
     encoding: Annotated[str | None, _file("Such as cp1251 or cp932.", metavar="NAME")] = None
     separator: Annotated[str | None, _file("One character, or 'tab'.", metavar="CHAR")] = None
-    decimal: Annotated[Literal[".", ","] | None, _file("The decimal mark.")] = None
-    dates: Annotated[Literal["day-first", "month-first"] | None, _file("How to read 01/02/2024.")] = None
     header_line: Annotated[int | None, _file("The line of column names, from 1.", metavar="N")] = None
     sheet: Annotated[str | None, _file("The sheet of a workbook.", metavar="NAME")] = None
+
+
+@dataclass(frozen=True)
+class FileOptions(LayoutOptions):
+    drop: Annotated[Repeated, _file("Columns that the model must not get.", metavar="A,B")] = None
+    text: Annotated[Repeated, _file("Columns not to read as numbers or dates.", metavar="A,B")] = None
+    decimal: Annotated[Literal[".", ","] | None, _file("The decimal mark.")] = None
+    dates: Annotated[Literal["day-first", "month-first"] | None, _file("How to read 01/02/2024.")] = None
     keep_spaces: Annotated[bool, _file("Keep spaces around names and values.", "--keep-spaces")] = False
 
 
 @dataclass(frozen=True)
-class OutputOptions:
+class SaveOptions:
     output: Annotated[
         Path | None,
         _output(
-            "Save as .json, .html, .md; anchors as .csv; a summary as .sql or .dmn.", "--output", "-o", metavar="FILE"
+            "Save as .json, .html, .md; anchors as .csv; a table's summary as .sql or .dmn.",
+            "--output",
+            "-o",
+            metavar="FILE",
         ),
     ] = None
     json: Annotated[bool, _output("Print JSON, and nothing else, on stdout.", "--json")] = False
+
+
+@dataclass(frozen=True)
+class OutputOptions(SaveOptions):
     include_rows: Annotated[bool, _output("Put example rows of the data in what is saved.", "--include-rows")] = False
 
 
@@ -98,12 +137,12 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     groups: dict[str, Any] = {
         name: given.annotation for name, given in parameters.items() if is_dataclass(given.annotation)
     }
-    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    fields = {name: inspect.signature(kind).parameters for name, kind in groups.items()}
 
     @wraps(command)
     def run(**values: Any) -> None:
-        for name, group in groups.items():
-            values[name] = group(**{field: values.pop(field) for field in fields[name]})
+        for name, kind in groups.items():
+            values[name] = kind(**{field: values.pop(field) for field in fields[name]})
         command(**values)
 
     flat = [

@@ -3,30 +3,38 @@
 import sys
 from pathlib import Path
 
-from leadline._cli.options import OutputOptions
-from leadline._cli.terminal import console, tell
+import typer
+
+from leadline._cli.options import OutputOptions, SaveOptions
+from leadline._cli.terminal import INTERRUPTED, console, tell
 from leadline._errors import InputError
 from leadline._loading import model_file
 from leadline._results import Result, check_destination
 
 
-def check(options: OutputOptions, kind: type[Result], model: str | None, tables: list[Path | None]) -> None:
+def check(options: SaveOptions, kind: type[Result], model: str | None, tables: list[Path | None]) -> None:
     """Before the long work, so that a typing mistake does not waste it."""
     if options.output is None:
         return
     check_destination(options.output, kind.suffixes)
     for source in filter(None, [model_file(model) if model else None, *tables]):
-        if options.output.exists() and source.exists() and options.output.samefile(source):
+        # A saved model is a folder of JSON files.
+        within = source.is_dir() and options.output.parent.samefile(source)
+        if options.output.exists() and source.exists() and (within or options.output.samefile(source)):
             raise InputError(f"--output {options.output} would overwrite an input. Choose another name.")
 
 
-def deliver(result: Result, options: OutputOptions) -> None:
+def deliver(result: Result, options: SaveOptions) -> None:
+    include_rows = isinstance(options, OutputOptions) and options.include_rows
     if options.output is not None:
-        result.save(options.output, include_rows=options.include_rows)
+        result.save(options.output, include_rows=include_rows)
         tell(f"Saved {options.output}.")
     if options.json:
         # JSON is UTF-8, whatever the terminal's encoding.
-        sys.stdout.buffer.write(f"{result.to_json(include_rows=options.include_rows).rstrip()}\n".encode())
+        sys.stdout.buffer.write(f"{result.to_json(include_rows=include_rows).rstrip()}\n".encode())
         sys.stdout.flush()
     else:
         console().print(result)
+    if getattr(result, "interrupted", False):
+        tell("Interrupted. The finished rows are kept, and the others are marked.")
+        raise typer.Exit(INTERRUPTED)

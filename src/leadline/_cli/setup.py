@@ -1,6 +1,6 @@
 """From the files and options of a command to an explainer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,13 +9,14 @@ import pandas as pd
 
 from leadline._cli import values
 from leadline._cli.matching import ColumnChoice, adapt
-from leadline._cli.options import ColumnOptions, FileOptions, ModelOptions, SearchOptions
+from leadline._cli.options import BeamOptions, ColumnOptions, FileOptions, LayoutOptions, ModelOptions, SearchOptions
 from leadline._cli.terminal import tell
 from leadline._errors import InputError
 from leadline._explain import Budget, Explainer
 from leadline._loading import load_model
 from leadline._models.cutoff import with_cutoff
 from leadline._models.predictor import Predictor, as_predictor
+from leadline._search.beam import Beam
 from leadline._tables import listing
 from leadline._tables.file_dates import parse_iso_dates
 from leadline._tables.file_options import ReadOptions
@@ -37,7 +38,17 @@ def read_inputs(
     files: FileOptions,
     without: Sequence[str] = (),
 ) -> Inputs:
-    predictor = _load(model, loading)
+    predictor = load(model, loading)
+    frame, n_reference = read_rows(predictor, data, reference, files, without)
+    predictor, frame = adapt(predictor, frame, values.names(files.text))
+    rows = frame if reference is None else frame.iloc[n_reference:].reset_index(drop=True)
+    return Inputs(predictor, frame.iloc[:n_reference], rows)
+
+
+def read_rows(
+    predictor: Predictor, data: Path, reference: Path | None, files: FileOptions, without: Sequence[str] = ()
+) -> tuple[pd.DataFrame, int]:
+    """The model's columns of the reference rows and then of any others, and the number of reference rows."""
     text, drop = values.names(files.text), [*values.names(files.drop), *without]
     first = ColumnChoice(reference or data, predictor.columns, predictor.n_columns, drop)
     frame = _read(first, text, files)
@@ -49,9 +60,7 @@ def read_inputs(
         rows = _read(second, text + words, files).set_axis(frame.columns, axis="columns")
         frame, header = _stack(frame, rows, data), header + second.header
     _check_names(files, header, data)
-    predictor, frame = adapt(predictor, frame, text)
-    rows = frame if reference is None else frame.iloc[n_reference:].reset_index(drop=True)
-    return Inputs(predictor, frame.iloc[:n_reference], rows)
+    return frame, n_reference
 
 
 def read_features(data: Path, files: FileOptions, without: Sequence[str]) -> pd.DataFrame:
@@ -82,18 +91,26 @@ def _check_names(files: FileOptions, header: list[str], data: Path) -> None:
             raise InputError(f"{option} names {unknown[0]!r}, which is not a column of {data}.")
 
 
-def build_explainer(inputs: Inputs, search: SearchOptions, columns: ColumnOptions) -> Explainer:
-    batches: dict[str, Any] = {} if search.batch_size is None else {"batch_size": search.batch_size}
-    return Explainer(
-        inputs.predictor,
-        inputs.reference,
-        min_precision=search.min_precision,
-        confidence=search.confidence,
-        seed=search.seed,
-        max_conditions=search.max_conditions,
-        budget=Budget(model_rows=search.model_rows, seconds=search.seconds, **batches),
-        **declared(columns, inputs.reference),
-    )
+def build_explainer(
+    inputs: Inputs, search: SearchOptions, columns: ColumnOptions, beam: BeamOptions | None = None
+) -> Explainer:
+    options = search_options(search, beam or BeamOptions()) | declared(columns, inputs.reference)
+    return Explainer(inputs.predictor, inputs.reference, **options)
+
+
+def search_options(search: SearchOptions, beam: BeamOptions) -> dict[str, Any]:
+    """What every explainer takes."""
+    limits = _given(search, ("model_rows", "seconds", "batch_size", "threads"))
+    options = _given(search, ("min_precision", "confidence", "seed", "max_conditions")) | {"budget": Budget(**limits)}
+    if settings := _given(beam, vars(beam)):
+        if beam.bandit is None:
+            raise InputError("--beam-width and --bins belong to the published search. Pass --search too.")
+        options["search"] = Beam(**settings)
+    return options
+
+
+def _given(options: Any, names: Iterable[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
 
 
 def declared(columns: ColumnOptions, frame: pd.DataFrame) -> dict[str, Any]:
@@ -107,7 +124,7 @@ def declared(columns: ColumnOptions, frame: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _load(source: str, options: ModelOptions) -> Predictor:
+def load(source: str, options: ModelOptions) -> Predictor:
     if options.cutoff is None and options.positive is not None:
         raise InputError("--positive names the class for a cut-off. Pass --cutoff too, or use --target.")
     model = load_model(source, trust=options.trust)
@@ -121,15 +138,16 @@ def _read(choice: ColumnChoice, text: list[str], files: FileOptions) -> pd.DataF
 
 
 def _read_options(text: list[str], files: FileOptions) -> ReadOptions:
+    spellings = _given(files, ("decimal", "dates", "keep_spaces"))
+    return replace(layout_options(files), text=text, **spellings)
+
+
+def layout_options(layout: LayoutOptions) -> ReadOptions:
     return ReadOptions(
-        encoding=files.encoding,
-        separator="\t" if files.separator in ("tab", r"\t") else files.separator,
-        sheet=files.sheet,
-        header_line=files.header_line,
-        decimal=files.decimal,
-        dates=files.dates,
-        text=text,
-        keep_spaces=files.keep_spaces,
+        encoding=layout.encoding,
+        separator="\t" if layout.separator in ("tab", r"\t") else layout.separator,
+        sheet=layout.sheet,
+        header_line=layout.header_line,
     )
 
 

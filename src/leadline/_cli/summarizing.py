@@ -7,7 +7,14 @@ from typing import Any
 import pandas as pd
 
 from leadline._cli import setup, values
-from leadline._cli.options import ColumnOptions, FileOptions, ModelOptions, SearchOptions, SummaryOptions
+from leadline._cli.options import (
+    ColumnOptions,
+    FileOptions,
+    ModelOptions,
+    SearchOptions,
+    SummaryOptions,
+    TableBeamOptions,
+)
 from leadline._errors import InputError
 from leadline._explain import summarize_predictions
 from leadline._models.default import fit_default
@@ -21,6 +28,7 @@ def summarize(
     asked: SummaryOptions,
     loading: ModelOptions,
     search: SearchOptions,
+    beam: TableBeamOptions,
     columns: ColumnOptions,
     files: FileOptions,
 ) -> Summary:
@@ -29,6 +37,8 @@ def summarize(
         raise InputError("Pass one of: a MODEL, --predictions COLUMN, or --labels COLUMN to fit a model to.")
     if model is None and (loading.cutoff is not None or loading.positive is not None):
         raise InputError("--cutoff and --positive need a MODEL. For logged scores, use --prediction 0.12.. instead.")
+    if beam != TableBeamOptions() and (asked.predictions or asked.method == "coverage"):
+        raise InputError("A summary uses --search only with a model and --method submodular or submodular-values.")
     targets, sensitive = [name for name in (asked.labels, asked.predictions) if name], values.names(asked.sensitive)
     extra = setup.read_columns(data, [*targets, *sensitive], files)
     if model is not None:
@@ -51,5 +61,5 @@ def summarize(
         predictor, note = fit_default(frame, options["labels"], search.seed)
         inputs = setup.Inputs(predictor, frame, pd.DataFrame())
     goal = values.target(asked.prediction, inputs.predictor.classes, "--prediction")
-    explainer = setup.build_explainer(inputs, search, columns)
+    explainer = setup.build_explainer(inputs, search, columns, beam)
     return replace(explainer.summarize(prediction=goal, method=asked.method, **options), note=note)

@@ -2,13 +2,14 @@
 
 import csv
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from leadline._errors import InputError
-from leadline._models.predictor import match_class
-from leadline._results import Anchors, load_result
+from leadline._models.predictor import Predictor, match_class
+from leadline._results import Anchor, Anchors, Summary, load_result
 from leadline._rules import Between, Rule
 
 
@@ -21,12 +22,31 @@ def target(text: str | None, classes: tuple[Any, ...] | None, option: str) -> An
     return Between(*(_convert(float, side, option, "a number") if side.strip() else None for side in (low, high)))
 
 
+def required_target(text: str | None, predictor: Predictor) -> Any:
+    """With no reference rows to take a median from, a number has no default band."""
+    if text is None and predictor.kind == "number":
+        raise InputError("The model predicts a number. Say which band the rule should keep it in: --target 100..200.")
+    return target(text, predictor.classes, "--target")
+
+
+def row(number: int, n_rows: int, data: Path | None) -> int:
+    if not 0 <= number < n_rows:
+        raise InputError(f"--row is {number}, but {data} has the rows 0 to {n_rows - 1}.")
+    return number
+
+
+def numbers(text: str, option: str, expected: str) -> list[float]:
+    return [_convert(float, item, option, expected) for item in items(text)]
+
+
 def rule_or_summary(text: str) -> Any:
     if not text.lower().endswith(".json"):  # no rule ends so
         return Rule.parse(text)
     saved = load_result(text)
     if isinstance(saved, Anchors):
         raise InputError(f"{text} holds the anchors of many rows. Pass a saved summary, a saved anchor, or a rule.")
+    if not isinstance(saved, Anchor | Summary) or getattr(saved, "subject", None):
+        raise InputError(f"{text} is about texts, images or series. Only rules on a table can be certified again.")
     return saved
 
 

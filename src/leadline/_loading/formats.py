@@ -13,7 +13,7 @@ from leadline._loading.user_code import make_importable
 
 Reader = Callable[[Path, bool], Any]
 
-_TRUST = "If you trust where it came from, pass --trust (trust=True in Python)."
+TRUST = "If you trust where it came from, pass --trust (trust=True in Python)."
 # A pickle's first opcode, old or new, or the mark of a compressor that joblib uses.
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|c[\w.]+\n|x[\x01^\x9c\xda]|\x1f\x8b|BZh|\xfd7zXZ|\]\0\0|\x04\"M\x18")
 
@@ -48,13 +48,13 @@ def _read_skops(file: Path, trust: bool) -> Any:
     data = file.read_bytes()  # once, so that what is checked is what is loaded
     untrusted = skops.get_untrusted_types(data=data)
     if untrusted and not trust:
-        raise InputError(f"{file} holds types that skops does not trust: {', '.join(untrusted)}. {_TRUST}")
+        raise InputError(f"{file} holds types that skops does not trust: {', '.join(untrusted)}. {TRUST}")
     return skops.loads(data, trusted=untrusted)
 
 
 def _read_pickle(file: Path, trust: bool) -> Any:
     if not trust:
-        raise InputError(f"{file} looks like a pickle, which can run any code as it loads. {_TRUST}")
+        raise InputError(f"{file} looks like a pickle, which can run any code as it loads. {TRUST}")
     make_importable(Path.cwd())  # a pickle names the modules of the user's own classes
     return _require("joblib", file).load(file)
 

@@ -92,7 +92,10 @@ def _plot(plot: Plot, room: int, width: int, plain: bool) -> Iterator[Text]:
 
 def _trace(trace: Trace, margin: int, width: int, plain: bool) -> Iterator[Text]:
     (low, high), length = trace.bounds(), len(trace.values)
-    spans = [(start * width // length, -(-stop * width // length), step) for start, stop, step in trace.marks]
+    starts = [mark.start * width // length for mark in trace.marks]
+    spans = [
+        (at, max(stop * width // length, at + 1), step) for at, (_, stop, step) in zip(starts, trace.marks, strict=True)
+    ]
     codes = np.einsum("rdce,de->rc", _dots(trace, 4 * PLOT_ROWS, 2 * width).reshape(-1, 4, width, 2), _BRAILLE_DOTS)
     for label, row in zip([high, *[""] * (PLOT_ROWS - 2), low], codes.tolist(), strict=True):
         line = Text("".join(" " if not code else "*" if plain else chr(0x2800 + code) for code in row))

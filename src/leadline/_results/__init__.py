@@ -8,6 +8,7 @@ from leadline._results.row import Row
 from leadline._results.status import Status
 from leadline._results.storage import load_result
 from leadline._results.summary import ClassCoverage, Earlier, Group, Line, Region, Summary
+from leadline._results.word_summary import WordSummary
 
 __all__ = [
     "THIN_SUPPORT",
@@ -25,6 +26,7 @@ __all__ = [
     "Status",
     "Step",
     "Summary",
+    "WordSummary",
     "check_destination",
     "load_result",
 ]

@@ -17,6 +17,8 @@ from leadline._results.row import Row
 from leadline._results.status import Status
 from leadline._results.summary import ClassCoverage, Earlier, Group, Line, Region, Summary
 from leadline._results.unit_storage import dump_subject, dump_unit, load_subject, load_unit
+from leadline._results.word_storage import dump_word_summary, load_word_summary
+from leadline._results.word_summary import WordSummary
 from leadline._rules import Between, Domain, Near, Outputs, Rule, Unit
 
 FORMAT_VERSION = 1
@@ -39,6 +41,9 @@ def to_json(result: Any, *, include_rows: bool) -> str:
         body = {"kind": "anchor", **_dump_anchor(result, include_rows), "audit": _dump_audit(result.audit)}
     elif isinstance(result, Summary):
         body = {"kind": "summary", **_dump_summary(result, include_rows), "audit": _dump_audit(result.audit)}
+    elif isinstance(result, WordSummary):
+        words = dump_word_summary(result, lambda anchor: _dump_anchor(anchor, include_rows), _dump)
+        body = {"kind": "word summary", **words, "audit": _dump_audit(result.audit)}
     else:
         body = {"kind": "anchors", **_dump_anchors(result, include_rows)}
     return json.dumps({"format": "leadline", "format_version": FORMAT_VERSION, **body}, allow_nan=False) + "\n"
@@ -50,7 +55,7 @@ def to_csv(result: Any) -> str:
     return text
 
 
-def load_result(path: str | os.PathLike[str]) -> Anchor | Anchors | Summary:
+def load_result(path: str | os.PathLike[str]) -> Anchor | Anchors | Summary | WordSummary:
     """Read a result that was saved as .json. It runs no code from the file."""
     try:
         if Path(path).stat().st_size > MAX_FILE_BYTES:
@@ -63,7 +68,7 @@ def load_result(path: str | os.PathLike[str]) -> Anchor | Anchors | Summary:
         raise InputError(f"Cannot read {os.fspath(path)} as a leadline result: {cause}.") from error
 
 
-def _load_result(body: Any) -> Anchor | Anchors | Summary:
+def _load_result(body: Any) -> Anchor | Anchors | Summary | WordSummary:
     if not isinstance(body, dict) or body.get("format") != "leadline":
         raise InputError("it is some other JSON")
     if body["format_version"] != FORMAT_VERSION:
@@ -73,6 +78,8 @@ def _load_result(body: Any) -> Anchor | Anchors | Summary:
         return _load_anchor(body, audit, parse)
     if body["kind"] == "summary":
         return _load_summary(body, audit, parse)
+    if body["kind"] == "word summary":
+        return load_word_summary(body, audit, lambda anchor: _load_anchor(anchor, audit, parse), _load)
     anchors = [
         _load_anchor(anchor, _load_audit(body["audit"] | anchor["audit"]) if "audit" in anchor else audit, parse)
         for anchor in body["anchors"]

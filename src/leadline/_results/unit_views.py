@@ -8,7 +8,7 @@ from leadline._results.anchors import Anchors
 from leadline._results.drawings import drawing_of
 from leadline._results.status import perturbation
 from leadline._results.views import cell_text, first_few, gains, headed, measured, prediction_of, record, rough
-from leadline._rules import Subject, visible
+from leadline._rules import Picture, Subject, visible
 
 MAX_CARDS = 48
 GUIDE = (
@@ -41,9 +41,12 @@ def _figures(anchor: Anchor, subject: Subject) -> Facts:
         facts["On real inputs"] = f"{percent(anchor.observed_precision)} ({anchor.agreeing:,} of {anchor.support:,})"
         facts["Coverage"] = f"{percent(anchor.coverage)} of {anchor.audit.n_rows:,} inputs"
     else:
-        kept = f"{len(anchor.rule.conditions):,} of {subject.n_units:,} {visible(subject.noun)}s"
-        facts |= {"Kept": kept, "Model asked about": f"{anchor.model_rows:,} inputs"}
+        facts |= {"Kept": _kept(anchor, subject), "Model asked about": f"{anchor.model_rows:,} inputs"}
     return Facts(facts | {"Decision explained": visible(anchor.audit.decision)})
+
+
+def _kept(anchor: Anchor, subject: Subject) -> str:
+    return f"{len(anchor.rule.conditions):,} of {subject.n_units:,} {visible(subject.noun)}s"
 
 
 def unit_anchors_view(anchors: Anchors) -> View:
@@ -58,7 +61,7 @@ def unit_anchors_view(anchors: Anchors) -> View:
         if (drawing := drawing_of(anchor))
     ]
     if cards:
-        blocks.append(Gallery(cards, len(anchors)))
+        blocks.insert(0, Gallery(cards, len(anchors)))
     shared = {name: value for name, value in record(anchors[0].audit).items() if "fingerprint" not in name}
     title, badge = f"Anchors of {len(anchors):,} inputs", f"{n_certified:,} certified"
     return View(title, badge, n_certified == len(anchors), blocks, shared, GUIDE)
@@ -66,6 +69,8 @@ def unit_anchors_view(anchors: Anchors) -> View:
 
 def _line(label: str, anchor: Anchor) -> Sequence[str]:
     rule = visible(str(anchor.rule)) if anchor._has_rule else ""
+    if anchor.subject and anchor.steps and isinstance(anchor.subject.shown, Picture):
+        rule = _kept(anchor, anchor.subject)  # a segment's name says little without its picture
     figures = percent(anchor.precision), percent(anchor.precision_bound if anchor.n_samples else None)
     return label, rule, prediction_of(anchor), anchor.status.value, *figures, f"{anchor.model_rows:,}"
 
