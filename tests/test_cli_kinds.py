@@ -70,7 +70,7 @@ def test_corpus_of_digits_stays_text():
 
 
 def test_summarize_text():
-    summary = result("summarize-text m.py:luck texts.csv --column text --prediction yes")
+    summary = result("summarize-text m.py:luck texts.csv --column Text --prediction yes")
     assert [str(anchor.rule) for anchor in summary.anchors] == ['contains "luck"']
 
 

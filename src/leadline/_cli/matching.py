@@ -51,7 +51,7 @@ class ColumnChoice:
         unclaimed = sorted(set(offered) - set(wanted))
         chosen, missing = [], []
         for name in wanted:
-            alike = [name] if name in offered else [other for other in unclaimed if _key(other) == _key(name)]
+            alike = [name] if name in offered else [other for other in unclaimed if name_key(other) == name_key(name)]
             if len(alike) != 1 or alike[0] in chosen:
                 missing.append(name)
             chosen += alike
@@ -72,7 +72,7 @@ class ColumnChoice:
             tell(f"{self.file}: the model spells {listing(renamed)} differently, and gets its own spelling.")
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
     """Ignores case and how accents are stored. LightGBM turns spaces into underscores."""
     return unicodedata.normalize("NFC", name).strip().casefold().replace(" ", "_")
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from leadline._cli import setup
+from leadline._cli.matching import name_key
 from leadline._cli.options import LayoutOptions
 from leadline._cli.terminal import tell
 from leadline._cli.unit_options import TextOptions
@@ -66,9 +67,10 @@ def _read_column(file: Path, column: str | None, layout: LayoutOptions) -> list[
     as_text: list[str] = []  # filled once the header is known
 
     def choose(header: list[str]) -> list[str]:
-        if column not in header and (column is not None or len(header) > 1):
+        alike = [name for name in header if column is None or name_key(name) == name_key(column)]
+        as_text[:] = [name for name in alike if name == column] or alike
+        if len(as_text) != 1:
             raise InputError(f"Say with --column which column of {file} holds the texts. It has {listing(header)}.")
-        as_text[:] = header if column is None else [column]
         return as_text
 
     options = replace(setup.layout_options(layout), select=choose, text=as_text, note=tell)

@@ -27,7 +27,7 @@ class Characters:
         yield from self.lines(min(options.max_width, WIDEST), colour=colour, plain=options.ascii_only)
 
     def lines(self, width: int, *, colour: bool = False, plain: bool = False) -> Iterator[Text]:
-        """`plain` is for a terminal that has only ASCII."""
+        """`plain` draws with ASCII alone."""
         match self.drawing:
             case Excerpt():
                 yield _excerpt(self.drawing, 160 if self.small else 600, colour, plain)

@@ -26,8 +26,9 @@ def _parts(block: Block) -> Iterator[str]:
             pieces = (f"⟦**{_text(text)}**⟧" if step else _text(text) for text, step in _one_line(block))
             yield f"> “{''.join(pieces)}”"  # the quotation mark keeps the text from starting a list
         case Photo() | Plot():
-            # As code, since many viewers drop an image that is written into the file.
-            yield "\n".join(f"    {line.plain}".rstrip() for line in Characters(block).lines(80))
+            # As code, since many viewers drop an image that is written into the file; as ASCII, to line up in any font.
+            lines = Characters(block).lines(80, plain=True)
+            yield "\n".join(f"    {line.plain}".rstrip() for line in lines)
         case Gallery():
             cards, others = block.first(block.total)
             for caption, drawing in cards:
