@@ -111,14 +111,14 @@ class OnFrames:
 
 
 class Counted:
-    """A model's `predict`, with its rows, calls and time counted."""
+    """A function, or a model's `predict`, with its rows, calls and time counted."""
 
     def __init__(self, model: Any) -> None:
-        self.model, self.rows, self.calls, self.seconds = model, 0, 0, 0.0
+        self._call, self.rows, self.calls, self.seconds = getattr(model, "predict", model), 0, 0, 0.0
 
     def __call__(self, rows: Any) -> np.ndarray:
         started = time.perf_counter()
-        predictions = self.model.predict(rows)
+        predictions = self._call(rows)
         self.rows, self.calls = self.rows + len(rows), self.calls + 1
         self.seconds += time.perf_counter() - started
         return predictions

@@ -18,12 +18,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from cases import Counted
 from report import markdown
 from scipy.stats import binom
 from scoring import N_SAMPLES, THRESHOLD
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from unit_cases import Counted
 
 import leadline as ll
 

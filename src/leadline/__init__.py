@@ -7,19 +7,30 @@ from leadline._errors import InputError, LeadlineError, ModelError
 from leadline._version import __version__
 
 if TYPE_CHECKING:
-    from leadline._explain import Budget, Explainer, SpaceExplainer, summarize_predictions
+    from leadline._explain import (
+        Budget,
+        Explainer,
+        ImageExplainer,
+        SpaceExplainer,
+        TextExplainer,
+        TimeSeriesExplainer,
+        summarize_predictions,
+    )
     from leadline._loading import load_model
     from leadline._models import with_cutoff
-    from leadline._results import Anchor, Anchors, Status, Summary, load_result
+    from leadline._results import Anchor, Anchors, Status, Summary, WordSummary, load_result
     from leadline._rules import Between, Near, Rule, Unit
+    from leadline._search import Beam
     from leadline._spaces import Space
 
 __all__ = [
     "Anchor",
     "Anchors",
+    "Beam",
     "Between",
     "Budget",
     "Explainer",
+    "ImageExplainer",
     "InputError",
     "LeadlineError",
     "ModelError",
@@ -29,7 +40,10 @@ __all__ = [
     "SpaceExplainer",
     "Status",
     "Summary",
+    "TextExplainer",
+    "TimeSeriesExplainer",
     "Unit",
+    "WordSummary",
     "__version__",
     "load_model",
     "load_result",
@@ -39,11 +53,20 @@ __all__ = [
 
 # Imported on first use, so that `leadline --help` and programs that only read rules start at once.
 _PACKAGES = {
-    "_explain": ("Budget", "Explainer", "SpaceExplainer", "summarize_predictions"),
+    "_explain": (
+        "Budget",
+        "Explainer",
+        "ImageExplainer",
+        "SpaceExplainer",
+        "TextExplainer",
+        "TimeSeriesExplainer",
+        "summarize_predictions",
+    ),
     "_loading": ("load_model",),
     "_models": ("with_cutoff",),
-    "_results": ("Anchor", "Anchors", "Status", "Summary", "load_result"),
+    "_results": ("Anchor", "Anchors", "Status", "Summary", "WordSummary", "load_result"),
     "_rules": ("Between", "Near", "Rule", "Unit"),
+    "_search": ("Beam",),
     "_spaces": ("Space",),
 }
 

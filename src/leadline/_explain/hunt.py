@@ -10,14 +10,14 @@ import numpy as np
 
 from leadline._explain.account import OutOfRowsError
 from leadline._explain.batches import OutOfTimeError
-from leadline._explain.sampler import Request, Sample
+from leadline._explain.sampler import Sample
 from leadline._explain.survey import Shelf, Survey
 from leadline._explain.trial import Trial, Verdict
 from leadline._results import THIN_SUPPORT
 from leadline._rules import Rule
 from leadline._search import ONWARD, TIGHT_FIRST, Library, Search, Task
-from leadline._spaces import Grid, RowGrid, find_movers
-from leadline._tables import OWN, Array, Column
+from leadline._spaces import Grid, RowGrid
+from leadline._tables import Array, Column
 
 SHELF_DEPTH, NARROWER_SEARCHES = 3, 6
 HOPELESS = 10  # an excess at which the row's reason may well be a feature not yet seen to matter
@@ -26,7 +26,7 @@ NARROW, N_DROP_SAMPLES = 0.004, 100
 N_EXPLORED, KEPT_SHARE, PINNED_SHARE = 640, 0.4, 0.6
 LONG_RULES = (8, 10, math.inf)  # a rule longer than this after each look around the row earns another look
 MAX_LEARNED, LEARNED_MARGIN = 2048, 0.8  # a sketch bent to few samples promises too much
-N_PROBES, SHORT_PRESSURE = 24, 6.0
+SHORT_PRESSURE = 6.0
 
 
 class Located(NamedTuple):
@@ -211,17 +211,6 @@ class Hunt:
 
     def _probe(self, rule: Rule) -> Task[Array]:
         """How often each feature parts the row from a miss of the rule. Those that do may be named from now on."""
-        space, trial = self.setting.space, self.trial
-        real = np.flatnonzero(space.matches(rule) & ~self.setting.hits(trial.prediction)).astype(np.int32)
-        sample = self.samples[-1] if self.samples else self.setting.pool
-        misses = np.concatenate([sample.sources[~trial.hits(sample)][:N_PROBES], space.table.sources(real[:N_PROBES])])
-        bisection = find_movers(space, np.full_like(misses, OWN), misses, self.setting.rng(rule.key))
-        try:
-            _, sources = next(bisection)
-            while True:
-                (sample,) = yield from trial.ask(Request(None, len(sources), lambda _: sources, self.row))  # noqa: B023
-                _, sources = bisection.send(trial.hits(sample))
-        except StopIteration as finished:
-            votes = np.bincount(finished.value[0], minlength=len(space.groups))[space.feature_groups] * space.nameable
+        votes = yield from self.trial.probe(rule, self.samples[-1] if self.samples else self.setting.pool)
         self.search = replace(self.search, usable=self.search.usable | ((votes > 0) & ~self.grid.unknown(self.own)))
-        return np.asarray(votes)
+        return votes

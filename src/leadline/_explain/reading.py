@@ -1,13 +1,14 @@
 """What a model's raw answers mean: a class, or a side or band of a number."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from leadline._errors import InputError
-from leadline._models import Predictor, match_class
+from leadline._models import Caller, Predictor, match_class
 from leadline._rules import Between, Near, Outputs, Prediction, value_text
 from leadline._spaces import cut_between
 from leadline._tables import Array, listing, plain
@@ -45,6 +46,22 @@ class Reading:
         if isinstance(prediction, Between | Near):
             return prediction.contains(answers.astype(float, copy=False))
         return np.asarray(self._labels(answers) == prediction)
+
+    def margins(self, answers: Array, prediction: Prediction) -> Array:
+        """How far each answer is inside the prediction, or as booleans only whether it is."""
+        if isinstance(prediction, Outputs):
+            parts = [self.margins(answers[:, self._outputs.index(key)], part) for key, part in prediction.pairs]
+            if all(part.dtype != bool for part in parts):
+                return np.asarray(np.min([part / (part.std() or 1) for part in parts], axis=0))
+        elif isinstance(prediction, Between | Near):
+            return prediction.margins(answers.astype(float))
+        elif answers.ndim == 2 and len(np.unique(answers[:64])) > 2:
+            scores, position = answers.astype(float), self._outputs.index(prediction)
+            if scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-2):
+                # Effects add up in log-odds. A forest's exact zeros must not swamp them.
+                scores = np.log(scores + max(scores[scores > 0].min() / 2, 1e-12))
+            return np.asarray(scores[:, position] - np.delete(scores, position, axis=1).max(axis=1))
+        return self.hits(answers, prediction)
 
     def predictions(self, answers: Array) -> list[Prediction]:
         if self.has_classes:
@@ -109,3 +126,11 @@ def _median_cut(answers: Array) -> float:
     low, high = np.nextafter(distinct[near[0]], np.inf), np.nextafter(distinct[near[-1] + 1], -np.inf)
     margin = (high - low) / 100
     return float(cut_between(low + margin, high - margin).value)
+
+
+def read_scores(predictor: Predictor, caller: Caller, answers: Array) -> Reading:
+    """For a caller that asks for the predictor's `scores` where it has them, in place of its classes."""
+    if not predictor.scores:
+        return Reading(predictor, caller.output_names, answers, answers[:0])
+    scored = replace(predictor, kind=None, decision=predictor.decision or "the predicted class")
+    return Reading(scored, predictor.classes, answers, answers[:0])

@@ -90,7 +90,7 @@ def _as_answers(returned: Any, n_rows: int) -> Array:
     if bad.any():
         raise ModelError(
             f"The model returned NaN, None or infinity for {bad.reshape(n_rows, -1).any(axis=1).sum():,} of "
-            f"{n_rows:,} rows. It must answer every mix of the data's values; declare columns that cannot vary "
-            "apart with `linked`."
+            f"{n_rows:,} rows. It must answer every changed input; in a table, declare columns that cannot "
+            "vary apart with `linked`."
         )
     return answers

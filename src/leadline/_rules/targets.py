@@ -34,8 +34,12 @@ class Between:
             raise InputError(f"Between needs low <= high, but got {self.low} and {self.high}.")
 
     def contains(self, answers: Array) -> Array:
+        return self.margins(answers) >= 0
+
+    def margins(self, answers: Array) -> Array:
+        """The distance to the nearer bound, negative outside."""
         low, high = -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
-        return np.asarray((answers >= low) & (answers <= high))
+        return np.asarray(np.minimum(answers - low, high - answers))
 
     def __str__(self) -> str:
         if self.low is not None and self.high is not None:
@@ -61,7 +65,10 @@ class Near:
             raise InputError(f"tolerance cannot be negative, but got {self.tolerance}.")
 
     def contains(self, answers: Array) -> Array:
-        return Between(self.value - self.tolerance, self.value + self.tolerance).contains(answers)
+        return self.margins(answers) >= 0
+
+    def margins(self, answers: Array) -> Array:
+        return Between(self.value - self.tolerance, self.value + self.tolerance).margins(answers)
 
     def __str__(self) -> str:
         return f"within {value_text(self.tolerance)} of {value_text(self.value)}"

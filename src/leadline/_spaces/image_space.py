@@ -1,13 +1,13 @@
 """What may vary around an image: its segments, each kept or filled."""
 
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from leadline._rules import Picture, Segment
 from leadline._search.evidence import kernel
 from leadline._spaces.fills import Fill
-from leadline._spaces.native import addressed
 from leadline._spaces.pixels import Pixels
 from leadline._spaces.segments import Segmentation
 from leadline._spaces.space import Space
@@ -36,7 +36,10 @@ class ImageSpace(Space):
         drawn = rng.integers(len(self._layers), size=len(hidden))
         edges = self._segments.edges * self._bytes_per_pixel
         _paste(self._as_bytes(batch), self._as_bytes(self._layers), drawn, hidden, self._segments.owners, edges)
-        return addressed(batch, self._pixels.restore)
+        return batch
+
+    def deliver(self, batch: Array) -> Any:
+        return self._pixels.restore(batch) if self._pixels.restore else batch
 
     def inert(self) -> Array:
         image, layers = self._pixels.array, self._layers

@@ -16,25 +16,8 @@ Restore: TypeAlias = Callable[[Array], Any]  # from a batch as an array to the u
 Channels: TypeAlias = Literal["first", "last"] | None
 
 
-class _Addressed(np.ndarray[Any, Any]):
-    """A batch that knows the way back to the user's type, as does every selection of its rows."""
-
-    restore: Restore | None
-
-    def __array_finalize__(self, source: Any) -> None:
-        self.restore = getattr(source, "restore", None)
-
-
-def addressed(batch: Array, restore: Restore | None) -> Array:
-    if restore is None:
-        return batch
-    view = batch.view(_Addressed)
-    view.restore = restore
-    return view
-
-
 def on_native_batches(model: Any) -> Predictor:
-    """The model, taking batches from `addressed`."""
+    """The model, with gradients off and its answers as arrays where it works on tensors."""
     _check_not_training(model)
     predictor = as_predictor(model)
     calls = {name: getattr(predictor, name) for name in ("predict", "probabilities", "scores")}
@@ -83,8 +66,6 @@ def check_count(count: Any, option: str) -> None:
 
 
 def _call(predict: Callable[[Any], Any], batch: Any) -> Any:
-    if restore := getattr(batch, "restore", None):
-        batch = restore(np.asarray(batch))
     if _is_torch(batch, "Tensor"):
         with sys.modules["torch"].no_grad():
             answers = predict(batch)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from leadline._errors import InputError
-from leadline._spaces.native import Channels, Restore, addressed, as_numbers, cast_exactly
+from leadline._spaces.native import Channels, Restore, as_numbers, cast_exactly
 from leadline._tables import Array
 
 MAX_VALUES = 1_000_000  # in one series
@@ -31,7 +31,7 @@ class Layout:
 
     def outward(self, batch: Array) -> Array:
         native = batch.transpose(0, 2, 1) if self.channels_last else batch.reshape(len(batch), *self.shape)
-        return addressed(np.ascontiguousarray(native), self.restore)
+        return np.ascontiguousarray(native)
 
 
 def read_references(data: Any, channels: Channels) -> tuple[Array, Layout]:

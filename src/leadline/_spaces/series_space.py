@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +41,9 @@ class SeriesSpace(Space):
     def change(self, hidden: Array, rng: np.random.Generator) -> Array:
         steps = np.repeat(hidden.reshape(len(hidden), len(self._values), -1), np.diff(self._edges), axis=2)
         return self._layout.outward(np.where(steps, self._fill(steps, rng), self._values))
+
+    def deliver(self, batch: Array) -> Any:
+        return self._layout.restore(batch) if self._layout.restore else batch
 
     def shown(self) -> Traces:
         channels = self._values.astype(float).tolist()

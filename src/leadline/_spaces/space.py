@@ -47,6 +47,10 @@ class Space(ABC):
         drawn independently of each other, or the certificate is void.
         """
 
+    def deliver(self, batch: Any) -> Any:
+        """Rows of what `change` made, in the type that the model takes, such as a tensor or a frame."""
+        return batch
+
     def inert(self) -> Array:
         """The units whose hiding is known to change nothing, as a boolean array. Telling them saves model calls."""
         return np.zeros(len(self), bool)

@@ -21,7 +21,7 @@ N_ROUGH, MAX_STEPS_MEASURED = 20, 12
 
 def conclude(inquiry: Inquiry, tried: Sequence[Inquiry], stopped: Status | None) -> Anchor:
     """`stopped` is why the search ended early, if it did."""
-    space, attempt = inquiry.space, _best(inquiry.attempts)
+    space, attempt = inquiry.space, _best(inquiry)
     status = (Status.CERTIFIED if attempt.rule else Status.BASE_RATE) if attempt.certified else stopped
     units = [space.unit(number) for number in inquiry.live[list(attempt.rule)].tolist()]
     base_rate, *precisions = [*_rough_precisions(inquiry, attempt.rule), attempt.precision]
@@ -63,9 +63,10 @@ def audit_of(options: Options) -> Audit:
     )
 
 
-def _best(attempts: Sequence[Attempt]) -> Attempt:
+def _best(inquiry: Inquiry) -> Attempt:
+    attempts = inquiry.attempts
     if certified := [attempt for attempt in attempts if attempt.certified]:
-        return min(certified, key=lambda attempt: len(attempt.rule))
+        return min(certified, key=lambda attempt: (len(inquiry.bystanders & set(attempt.rule)), len(attempt.rule)))
     return max(attempts, key=lambda attempt: attempt.promise(len(attempt.rule)), default=Attempt(()))
 
 
@@ -82,13 +83,15 @@ def _rough_precisions(inquiry: Inquiry, rule: Held) -> list[float | None]:
 
 def _note(inquiry: Inquiry, tried: Sequence[Inquiry], status: Status | None) -> str:
     noun, first = inquiry.space.noun, tried[0]
+    if not len(inquiry.space):
+        return f"The input has no {noun}s."
     if status is Status.UNCHANGED:
         return f"Every {noun} stays as it is when {inquiry.space.hiding}. Choose another way to hide them."
     if status is Status.BASE_RATE:
         with suppress(OutOfRowsError, OutOfTimeError):
             if inquiry.hits(inquiry.ask(np.zeros((1, len(inquiry.live)), bool))).all():
                 return f"The model also gives it with every {noun} hidden: it may be its answer for want of evidence."
-    elif inquiry is not first:
+    elif inquiry is not first and inquiry.attempts:
         failing = "was too weak to move the model" if len(first.live) else "changes nothing"
         return (
             f"The first perturbation ({noun}s {first.space.hiding}, with probability {first.hide:g}) {failing}, "

@@ -3,7 +3,6 @@
 import logging
 import numbers
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from typing import Any, TypedDict
 
 import numpy as np
@@ -13,16 +12,18 @@ from leadline._explain.account import Account, OutOfRowsError
 from leadline._explain.batches import OutOfTimeError
 from leadline._explain.budget import Budget
 from leadline._explain.options import Options
-from leadline._explain.reading import Reading
+from leadline._explain.reading import read_scores
 from leadline._explain.sampler import seeded
 from leadline._explain.units.conclusion import audit_of, conclude
 from leadline._explain.units.inquiry import Inquiry
 from leadline._explain.units.oracle import Oracle
+from leadline._explain.units.published import run_beam
 from leadline._explain.units.steering import steer
 from leadline._models import Caller, Predictor, as_predictor
 from leadline._report import Progress
 from leadline._results import Anchor, Anchors, Status
-from leadline._rules import Prediction, Rule
+from leadline._rules import Rule
+from leadline._search import Beam
 from leadline._spaces import Space
 
 HIDE_LEVELS = (0.5, 0.75, 0.9)
@@ -39,6 +40,7 @@ class SearchOptions(TypedDict, total=False):
     seed: int
     max_conditions: int | None
     budget: Budget | None
+    search: Beam | None
     progress: bool | None
 
 
@@ -63,11 +65,13 @@ class SpaceExplainer:
         seed: int = 0,
         max_conditions: int | None = None,
         budget: Budget | None = None,
+        search: Beam | None = None,
         progress: bool | None = None,
     ) -> None:
         if hide is not None and not (isinstance(hide, numbers.Real) and 0 < hide <= 1):
             raise InputError(f"hide is the probability that a unit is hidden: above 0 and at most 1, not {hide!r}.")
-        self._options = Options(min_precision, confidence, max_conditions, Budget() if budget is None else budget, seed)
+        budget = Budget() if budget is None else budget
+        self._options = Options(min_precision, confidence, max_conditions, budget, seed, search)
         self._spaces, self._hide, self._progress = spaces, None if hide is None else float(hide), progress
         self._predictor = predictor = as_predictor(model)
         self._caller = Caller(Predictor(predictor.scores) if predictor.scores else predictor)
@@ -96,28 +100,42 @@ class SpaceExplainer:
 
     def _explain(self, item: Any, target: Any, deadline: float) -> Anchor:
         oracle, tried = Oracle(self._caller, self._options.budget, Account("anchor"), deadline), list[Inquiry]()
-        stopped = None
         try:
             for inquiry in self._ladder(item, oracle):
                 tried.append(inquiry)
-                try:
-                    inquiry.draw([((), inquiry.afford(N_FIRST))])
-                finally:
-                    self._read(tried, target)
+                self._look(tried, target)
                 if not inquiry.hits(np.zeros(1, np.intp)).all():
                     return conclude(inquiry, tried, Status.OFF_TARGET)
-                if inquiry.counted(()).mean() < self._options.min_precision:
-                    break
-            inquiry = min(tried, key=lambda one: (one.counted(()).mean(), not len(one.live)))
-            if len(oracle.answers) == 1 and not len(inquiry.live):
+                if inquiry.counted(()).mean() < self._options.min_precision and self._search(inquiry):
+                    return conclude(inquiry, tried, None)
+            inquiry = next((one for one in tried if len(one.live)), tried[0])
+            if not len(inquiry.live):
                 return conclude(inquiry, tried, Status.UNCHANGED)
-            steer(inquiry)
+            if not inquiry.attempts:
+                self._search(inquiry)
+            return conclude(inquiry, tried, None)
         except (OutOfRowsError, OutOfTimeError) as error:
-            stopped = error.status
-        return conclude(inquiry, tried, stopped)
+            return conclude(inquiry, tried, error.status)
+
+    def _look(self, tried: list[Inquiry], target: Any) -> None:
+        """Take the first samples of the last inquiry. One answer would not tell a class from a number."""
+        try:
+            tried[-1].draw([((), tried[-1].afford(N_FIRST))])
+        except (OutOfRowsError, OutOfTimeError):
+            self._read(tried, target)
+            raise
+        self._read(tried, target)
+
+    def _search(self, inquiry: Inquiry) -> bool:
+        """False if the empty rule holds, which says nothing about the input."""
+        if self._options.search:
+            run_beam(inquiry, self._options.search)
+        else:
+            steer(inquiry)
+        return not any(attempt.certified and not attempt.rule for attempt in inquiry.attempts)
 
     def _ladder(self, item: Any, oracle: Oracle) -> Iterator[Inquiry]:
-        given, spaces = self._spaces(item), []
+        given, spaces = self._spaces(item), list[Space]()
         for hide in HIDE_LEVELS if self._hide is None else (self._hide,):
             for space in list(spaces) or ([given] if isinstance(given, Space) else given):
                 if not isinstance(space, Space):
@@ -130,20 +148,13 @@ class SpaceExplainer:
                 yield Inquiry(space, hide, oracle, self._options, rng)
 
     def _read(self, inquiries: list[Inquiry], target: Any) -> None:
-        answers, predictor = inquiries[0].oracle.answers, self._predictor
-        reading, prediction = read(predictor, self._caller, answers, target)
+        answers = inquiries[0].oracle.answers
+        reading = read_scores(self._predictor, self._caller, answers)
+        prediction = reading.resolve(target, "target")
+        if prediction is None and not reading.has_classes:
+            raise InputError(
+                f"The model predicts a number, here {answers[0]:.6g}, so say which band the rule should keep it in, "
+                "as in target=Between(0.5, None) or target=Near(value, tolerance)."
+            )
         for inquiry in inquiries:
-            inquiry.read_as(reading, prediction)
-
-
-def read(predictor: Predictor, caller: Caller, answers: Any, target: Any) -> tuple[Reading, Prediction]:
-    """How the answers are read, and what is explained: the target, or else the class of the first answer."""
-    names = predictor.classes if predictor.scores else caller.output_names
-    reading = Reading(replace(predictor, kind=None) if predictor.scores else predictor, names, answers[:1], answers[1:])
-    prediction = reading.resolve(target, "target")
-    if prediction is None and not reading.has_classes:
-        raise InputError(
-            f"The model predicts a number, here {answers[0]:.6g}, so say which band the rule should keep it in, as in "
-            "target=Between(0.5, None) or target=Near(value, tolerance)."
-        )
-    return reading, reading.predictions(answers[:1])[0] if prediction is None else prediction
+            inquiry.read_as(reading, reading.predictions(answers[:1])[0] if prediction is None else prediction)

@@ -20,7 +20,7 @@ from leadline._tables import Array
 
 Held = tuple[int, ...]
 BATCH_BYTES = 32 * 2**20
-PATIENCE, FREE_PATIENCE = 20, 250  # further samples that a test may need, in units of the allowed miss rate
+PATIENCE, FREE_PATIENCE = 22, 250  # further samples that a test may need, in units of the allowed miss rate
 
 
 @dataclass
@@ -46,17 +46,24 @@ class Inquiry:
         self.live = np.flatnonzero(~space.inert())
         self.draws: list[Draw] = []
         self.attempts: list[Attempt] = []
+        self.bystanders: set[int] = set()  # units of certified rules that proved not to move the model
         self._places: dict[bytes, int] = {}  # by the units kept, where those settle the input
         self._seen: list[tuple[Array, Array]] = []
         whole = np.ones((1, len(self.live)), bool)
         self.itself = self._change(whole)
-        self._keep(whole, [np.packbits(whole).tobytes()], oracle.ask(self.itself))
+        self._keep(whole, [np.packbits(whole).tobytes()], oracle.ask(self.itself, space.deliver))
 
     def read_as(self, reading: Reading, prediction: Prediction) -> None:
         self.reading, self.prediction = reading, prediction
 
     def hits(self, places: Array) -> Array:
         return self.reading.hits(self.oracle.answers[places], self.prediction)
+
+    def margins(self, places: Array) -> Array:
+        return self.reading.margins(self.oracle.answers[places], self.prediction)
+
+    def has_tested(self, rule: Held) -> bool:
+        return any(set(rule) == set(attempt.rule) for attempt in self.attempts)
 
     def seen(self) -> tuple[Array, Array]:
         """The units kept in every sample so far, and the places of the answers."""
@@ -111,8 +118,10 @@ class Inquiry:
         self._seen.append((kept, places))
 
     def _answer(self, kept: Array) -> Array:
-        starts = range(0, len(kept), self._batch_rows)
-        return np.concatenate([self.oracle.ask(self._change(kept[at : at + self._batch_rows])) for at in starts])
+        batches = (self._change(kept[at : at + self._batch_rows]) for at in range(0, len(kept), self._batch_rows))
+        return np.concatenate(
+            [np.zeros(0, np.intp), *(self.oracle.ask(batch, self.space.deliver) for batch in batches)]
+        )
 
     @cached_property
     def _batch_rows(self) -> int:

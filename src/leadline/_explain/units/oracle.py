@@ -3,7 +3,7 @@
 import hashlib
 import math
 import pickle
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -27,14 +27,14 @@ class Oracle:
     def rows_left(self) -> float:
         return (self.budget.model_rows or math.inf) - self.account.spent
 
-    def ask(self, batch: Any) -> Array:
+    def ask(self, batch: Any, deliver: Callable[[Any], Any] = list) -> Array:
         """For each input of a list or an array, the place of its answer in `answers`."""
         keys = list(map(identity, batch))
         new = {key: position for position, key in enumerate(keys) if key not in self._places}
         if len(new) > self.rows_left:
             raise OutOfRowsError
         if new:
-            answers = self._call(batch, list(new.values()))
+            answers = self._call(batch, list(new.values()), deliver)
             self._places.update((key, place) for place, key in enumerate(new, len(self.answers)))
             self.answers = np.concatenate([self.answers, answers]) if len(self.answers) else answers
         return np.array([self._places[key] for key in keys], np.intp)
@@ -42,12 +42,11 @@ class Oracle:
     def check_time(self) -> None:
         time_left(self.deadline)
 
-    def _call(self, batch: Any, positions: list[int]) -> Array:
+    def _call(self, batch: Any, positions: list[int], deliver: Callable[[Any], Any]) -> Array:
         def build(start: int, stop: int) -> Any:
             self.account.spent += stop - start
-            if not isinstance(batch, np.ndarray):
-                return [batch[position] for position in positions[start:stop]]
-            return batch[positions[start:stop]]
+            chosen = positions[start:stop]
+            return deliver(batch[chosen] if isinstance(batch, np.ndarray) else [batch[at] for at in chosen])
 
         # The explained input is always answered, which also shows how fast the model is.
         deadline = self.deadline if len(self.answers) else math.inf

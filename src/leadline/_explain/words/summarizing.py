@@ -12,7 +12,7 @@ from leadline._errors import InputError
 from leadline._explain.account import Account, OutOfRowsError, Tally
 from leadline._explain.batches import OutOfTimeError
 from leadline._explain.options import Options
-from leadline._explain.reading import Reading
+from leadline._explain.reading import read_scores
 from leadline._explain.units.conclusion import audit_of
 from leadline._explain.units.oracle import Oracle, identity
 from leadline._explain.words.candidates import Concordance, Words
@@ -44,10 +44,7 @@ class WordSummarizer:
         self._oracle = Oracle(caller, replace(options.budget, model_rows=None), Account("set-up"))
         places = self._oracle.ask(texts)
         answers = self._oracle.answers[places]
-        names = predictor.classes if predictor.scores else caller.output_names
-        self._reading = Reading(
-            replace(predictor, kind=None) if predictor.scores else predictor, names, answers, answers
-        )
+        self._reading = read_scores(predictor, caller, answers)
         self._asked = self._reading.resolve(prediction, "prediction")
         wanted = self._reading.defaults if self._asked is None else (self._asked,)
         hits = {one: self._reading.hits(answers, one) for one in wanted}
