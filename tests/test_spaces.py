@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -168,3 +169,9 @@ def test_a_faulty_space_is_named():
         ll.SpaceExplainer(lambda on: on[:, 0], Short).explain(4)
     with pytest.raises(ll.InputError, match="must give a Space"):
         ll.SpaceExplainer(lambda on: on[:, 0], lambda n: [n]).explain(4)
+
+
+def test_the_manual_s_own_kind_runs():
+    page = (Path(__file__).parents[1] / "docs" / "kinds.md").read_text()
+    exec(page.split("```python")[1].split("```")[0], names := {})
+    assert names["anchor"].certified

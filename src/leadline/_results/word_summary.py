@@ -17,6 +17,11 @@ from leadline._rules import Prediction, Word, prediction_text, visible
 from leadline._rules.words import as_texts
 from leadline._tables import Array
 
+GUIDE = (
+    "A rule matches the texts that hold its words. It is certified if the model gives its prediction often enough both "
+    "on those texts as they are, and with their other words hidden at random."
+)
+
 
 @dataclass(frozen=True, repr=False)
 class WordSummary(Result):
@@ -75,9 +80,8 @@ class WordSummary(Result):
         blocks: list[Block] = [_figures(self), _rules(self), _classes(self)] if self.anchors else []
         blocks += map(Note, _notes(self))
         title = f"{len(self.anchors)} word rule{'s' * (len(self.anchors) != 1)} for the model"
-        return View(
-            title, "certified" if self.certified else "not certified", self.certified, blocks, record(self.audit)
-        )
+        badge = "certified" if self.certified else "not certified"
+        return View(title, badge, self.certified, blocks, record(self.audit), GUIDE)
 
 
 def _figures(summary: WordSummary) -> Facts:

@@ -22,7 +22,7 @@ from leadline._explain.units.steering import steer
 from leadline._models import Caller, Predictor, as_predictor
 from leadline._report import Progress
 from leadline._results import Anchor, Anchors, Status
-from leadline._rules import Rule
+from leadline._rules import Between, Near, Rule
 from leadline._search import Beam
 from leadline._spaces import Space
 
@@ -156,5 +156,7 @@ class SpaceExplainer:
                 f"The model predicts a number, here {answers[0]:.6g}, so say which band the rule should keep it in, "
                 "as in target=Between(0.5, None) or target=Near(value, tolerance)."
             )
+        if isinstance(prediction, Between | Near):  # there are no reference rows whose median could be meant
+            reading.decision = self._predictor.decision or "a band of the predicted number"
         for inquiry in inquiries:
             inquiry.read_as(reading, reading.predictions(answers[:1])[0] if prediction is None else prediction)
