@@ -21,6 +21,7 @@ class Swap:
     n_rows: int
     n_changed: int
     direction: str | None = None  # "up" or "down"
+    other_rate: float | None = None  # within a rule: the rate among the other rows with the same `before` class
     before_right: int | None = None  # changed rows on which that side has the true label, or is nearer to it
     after_right: int | None = None
 
@@ -41,7 +42,7 @@ class Finding(Swap):
     """A swap that is commoner within `rule` than among the other rows with the same `before` class."""
 
     rule: Rule
-    other_rate: float  # among those other rows
+    other_rate: float
     support: int  # rows that the rule matches, of any class
     p_value: float  # on rows that did not suggest the rule, and corrected for the number of rules tested
     held_out_rate: float | None  # on those rows
@@ -54,5 +55,5 @@ class Finding(Swap):
 
     @property
     def excess(self) -> float:
-        """How many more rows changed than would have at the other rows' rate."""
-        return self.n_changed - self.other_rate * self.n_rows
+        """How many more rows changed, over all its swaps, than would have at the other rows' rate."""
+        return sum(swap.n_changed - (swap.other_rate or 0) * swap.n_rows for swap in (self, *self.also))
