@@ -7,6 +7,7 @@ from leadline._errors import InputError, LeadlineError, ModelError
 from leadline._version import __version__
 
 if TYPE_CHECKING:
+    from leadline._compare import compare
     from leadline._explain import (
         Budget,
         Explainer,
@@ -18,7 +19,17 @@ if TYPE_CHECKING:
     )
     from leadline._loading import load_model
     from leadline._models import with_cutoff
-    from leadline._results import Anchor, Anchors, Status, Summary, WordSummary, load_result
+    from leadline._results import (
+        Anchor,
+        Anchors,
+        Comparison,
+        Finding,
+        LabelCheck,
+        Status,
+        Summary,
+        WordSummary,
+        load_result,
+    )
     from leadline._rules import Between, Near, Rule, Unit
     from leadline._search import Beam
     from leadline._spaces import Space
@@ -29,9 +40,12 @@ __all__ = [
     "Beam",
     "Between",
     "Budget",
+    "Comparison",
     "Explainer",
+    "Finding",
     "ImageExplainer",
     "InputError",
+    "LabelCheck",
     "LeadlineError",
     "ModelError",
     "Near",
@@ -45,6 +59,8 @@ __all__ = [
     "Unit",
     "WordSummary",
     "__version__",
+    "check_labels",
+    "compare",
     "load_model",
     "load_result",
     "summarize_predictions",
@@ -53,6 +69,8 @@ __all__ = [
 
 # Imported on first use, so that `leadline --help` and programs that only read rules start at once.
 _PACKAGES = {
+    "_compare": ("compare",),
+    "_compare.checking": ("check_labels",),
     "_explain": (
         "Budget",
         "Explainer",
@@ -64,7 +82,17 @@ _PACKAGES = {
     ),
     "_loading": ("load_model",),
     "_models": ("with_cutoff",),
-    "_results": ("Anchor", "Anchors", "Status", "Summary", "WordSummary", "load_result"),
+    "_results": (
+        "Anchor",
+        "Anchors",
+        "Comparison",
+        "Finding",
+        "LabelCheck",
+        "Status",
+        "Summary",
+        "WordSummary",
+        "load_result",
+    ),
     "_rules": ("Between", "Near", "Rule", "Unit"),
     "_search": ("Beam",),
     "_spaces": ("Space",),

@@ -29,7 +29,7 @@ class Reading:
         self.has_classes = self._holds_classes(answers)
         self.defaults: tuple[Prediction, ...] = ()
         if self.has_classes:
-            self.defaults = tuple(map(plain, pd.unique(self._labels(answers))))
+            self.defaults = tuple(map(plain, pd.unique(self.labels(answers))))
             decision = "the largest output" if answers.ndim == 2 else "the predicted class"
         elif answers.ndim == 1:
             median = _median_cut(reference if np.ptp(reference) else answers)
@@ -45,7 +45,7 @@ class Reading:
             return np.asarray(np.all(parts, axis=0))
         if isinstance(prediction, Between | Near):
             return prediction.contains(answers.astype(float, copy=False))
-        return np.asarray(self._labels(answers) == prediction)
+        return np.asarray(self.labels(answers) == prediction)
 
     def margins(self, answers: Array, prediction: Prediction) -> Array:
         """How far each answer is inside the prediction, or as booleans only whether it is."""
@@ -65,7 +65,7 @@ class Reading:
 
     def predictions(self, answers: Array) -> list[Prediction]:
         if self.has_classes:
-            codes, labels = pd.factorize(self._labels(answers)) if len(answers) > 1 else ([0], self._labels(answers))
+            codes, labels = pd.factorize(self.labels(answers)) if len(answers) > 1 else ([0], self.labels(answers))
             classes = [plain(label) for label in labels]
             return [classes[code] for code in codes]
         return [self.defaults[not upper] for upper in self.hits(answers, self.defaults[0]).tolist()]
@@ -112,7 +112,7 @@ class Reading:
         distinct = np.unique(answers)
         return len(distinct) <= MAX_CLASSES[answers.dtype.kind] and not (distinct % 1).any()
 
-    def _labels(self, answers: Array) -> Array:
+    def labels(self, answers: Array) -> Array:
         return answers if answers.ndim == 1 else np.array(self._outputs)[answers.argmax(axis=1)]
 
 

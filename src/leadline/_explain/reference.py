@@ -1,6 +1,7 @@
 """The reference rows with their predictions, and all that can be counted on them without the model."""
 
 import hashlib
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -47,7 +48,7 @@ class Reference:
         self.hit_bits = lru_cache(maxsize=128)(lambda prediction: pack(self.hits(prediction)))
         self._bits = lru_cache(maxsize=1024)(lambda condition: pack(space.meets(condition)))
         self._everything = pack(np.ones(len(answers), bool))
-        self.audit = self._audit()
+        self.audit = table_audit(space, options, reading.decision, [answers], self.shuffled_rows)
 
     def rng(self, key: object) -> np.random.Generator:
         return seeded(self.options.seed, key)
@@ -57,21 +58,25 @@ class Reference:
         counts = count(np.array([matched, matched & self.hit_bits(prediction)]))
         return Counted(rule, counts.T.tolist(), matched[-1].copy())
 
-    def _audit(self) -> Audit:
-        options, space, answers = self.options, self.space, self.answers
-        chosen = options.others() | vars(space.declared)
-        answer_bytes = ascii(answers.tolist()).encode() if answers.dtype == object else answers.tobytes()
-        return Audit(
-            decision=self.reading.decision,
-            n_rows=len(answers),
-            min_precision=options.min_precision,
-            confidence=options.confidence,
-            seed=options.seed,
-            options=Row((name, repr(value)) for name, value in chosen.items() if value),
-            excluded=tuple(space.declared.exclude),
-            linked=tuple(group for group in space.groups if len(group) > 1),
-            tied=find_ties(space, self.shuffled_rows),
-            data_fingerprint=space.table.fingerprint(),
-            answers_fingerprint=hashlib.sha256(answer_bytes).hexdigest()[:16],
-            version=__version__,
-        )
+
+def table_audit(
+    space: TableSpace, options: Options, decision: str, answers: Sequence[Array], rows: Array, **others: object
+) -> Audit:
+    """Ties between columns are looked for among the first of `rows`."""
+    chosen, digest = options.others() | vars(space.declared) | others, hashlib.sha256()
+    for some in answers:
+        digest.update(ascii(some.tolist()).encode() if some.dtype == object else some.tobytes())
+    return Audit(
+        decision=decision,
+        n_rows=len(space.table),
+        min_precision=options.min_precision,
+        confidence=options.confidence,
+        seed=options.seed,
+        options=Row((name, repr(value)) for name, value in chosen.items() if value),
+        excluded=tuple(space.declared.exclude),
+        linked=tuple(group for group in space.groups if len(group) > 1),
+        tied=find_ties(space, rows),
+        data_fingerprint=space.table.fingerprint(),
+        answers_fingerprint=digest.hexdigest()[:16],
+        version=__version__,
+    )

@@ -54,13 +54,13 @@ def match_class(wanted: Any, classes: tuple[Any, ...], option: str) -> Any:
     """The class that `wanted` is, or that it spells, as "1" spells 1.0 and "true" spells True."""
     if wanted in classes:
         return classes[classes.index(wanted)]
-    spelled = [label for label in classes if _spelling(label) == _spelling(wanted)]
+    spelled = [label for label in classes if spelling(label) == spelling(wanted)]
     if len(spelled) != 1:
         raise InputError(f"{option} is {wanted!r}, but the model's classes are {list(classes)}.")
     return spelled[0]
 
 
-def _spelling(label: Any) -> float | str:
+def spelling(label: Any) -> float | str:
     text = str(label).strip().casefold()
     with suppress(ValueError):
         return float(text)

@@ -3,6 +3,9 @@
 from leadline._results.anchor import THIN_SUPPORT, Anchor, ShortRule, Step
 from leadline._results.anchors import Anchors
 from leadline._results.audit import Audit
+from leadline._results.changes import Doubt, Finding, Swap
+from leadline._results.comparison import Comparison
+from leadline._results.label_check import LabelCheck, Suspect
 from leadline._results.result import Result, check_destination
 from leadline._results.row import Row
 from leadline._results.status import Status
@@ -16,8 +19,12 @@ __all__ = [
     "Anchors",
     "Audit",
     "ClassCoverage",
+    "Comparison",
+    "Doubt",
     "Earlier",
+    "Finding",
     "Group",
+    "LabelCheck",
     "Line",
     "Region",
     "Result",
@@ -26,6 +33,8 @@ __all__ = [
     "Status",
     "Step",
     "Summary",
+    "Suspect",
+    "Swap",
     "WordSummary",
     "check_destination",
     "load_result",

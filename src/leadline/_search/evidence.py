@@ -34,6 +34,10 @@ class Layout(NamedTuple):
     ordered: Array
     mass: Array  # by bin: its share of the reference rows
 
+    def named(self, allowed: Array) -> Array:
+        """Which features have a condition."""
+        return np.asarray(~np.logical_and.reduceat(allowed, self.starts[:-1]))
+
 
 class Evidence(NamedTuple):
     """Rows in random order."""

@@ -173,7 +173,7 @@ class Search:
         return np.flatnonzero(candidate.refuted[own] & self.usable)
 
     def _n_named(self, allowed: Array) -> int:
-        return int(np.count_nonzero(~np.logical_and.reduceat(allowed, self.layout.starts[:-1])))
+        return int(np.count_nonzero(self.layout.named(allowed)))
 
     def _climb(self, own: Array, start: Array, pressures: Array) -> Candidate:
         rule, risks = start.copy(), np.empty(len(start))

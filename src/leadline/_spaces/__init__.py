@@ -1,6 +1,6 @@
 """What may vary around an input."""
 
-from leadline._spaces.binning import binned
+from leadline._spaces.binning import binned, evenly_binned
 from leadline._spaces.boundaries import Bisection, find_boundaries, find_movers, tree_boundaries
 from leadline._spaces.cuts import Cut, cut_between
 from leadline._spaces.features import Declared
@@ -20,6 +20,7 @@ __all__ = [
     "TableSpace",
     "binned",
     "cut_between",
+    "evenly_binned",
     "find_boundaries",
     "find_movers",
     "find_ties",

@@ -17,6 +17,21 @@ def binned(space: TableSpace, method: str, n_bins: int, hits: Array) -> Grid:
     return Grid.of(space, partial(_axis, method=method, n_bins=n_bins, hits=hits))
 
 
+def evenly_binned(space: TableSpace, n_bins: int) -> Grid:
+    """Quantiles, for which a value that many rows share counts as no more than one bin's worth."""
+
+    def axis(name: str, column: Column) -> RangeAxis:
+        distinct, counts = np.unique(column.values[~column.missing], return_counts=True)
+        if len(distinct) <= FEW_VALUES:
+            return RangeAxis.chosen(name, column, distinct[:0])
+        capped = np.minimum(counts, np.sort(counts)[:-3].sum() // n_bins + 1)
+        places = np.union1d(quantile_places(capped, n_bins), quantile_places(counts, 8 * n_bins)[[0, -1]])
+        cuts = tuple(cut_between(distinct[place - 1], distinct[place]) for place in places)
+        return RangeAxis(name, distinct, cuts, whole=False, final=True)
+
+    return Grid.of(space, axis)
+
+
 def _axis(name: str, column: Column, *, method: str, n_bins: int, hits: Array) -> RangeAxis:
     present = ~column.missing
     distinct, ranks, counts = np.unique(column.values[present], return_inverse=True, return_counts=True)

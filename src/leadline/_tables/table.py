@@ -3,7 +3,7 @@
 import difflib
 import hashlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -54,6 +54,12 @@ class Table:
     def copy(self) -> Any:
         """Polars and Arrow tables cannot be edited in place, and need none."""
         return self.native.copy() if hasattr(self.native, "copy") else self.native
+
+    def select(self, names: Sequence[str]) -> Any:
+        """A native table of these columns."""
+        if isinstance(self.backend, NarwhalsBackend):
+            return self.native.select(list(names))
+        return getattr(self.native, "iloc", self.native)[:, [self.positions[name] for name in names]]
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(ascii(self.names).encode())
