@@ -1,0 +1,102 @@
+"""The model that stands in where no trusted one is given: quick to fit, on a bounded number of rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from leadline._models.default import Encoding, boosting
+from leadline._spaces import TableSpace
+from leadline._tables import Array, Column, Table
+
+MAX_FITTED_ROWS, MAX_FITTED_CELLS, BATCH_SIZE = 32_768, 1_000_000, 32_768
+FEW_ROWS = 10_000  # below which five folds are cheap
+MAX_BOOSTED_CLASSES = 6
+
+
+class Rows(NamedTuple):
+    inputs: Array
+    labels: Array  # positions in a scale's classes, or numbers
+
+    def take(self, rows: Array) -> "Rows":
+        return Rows(self.inputs[rows], self.labels[rows])
+
+
+class Guess(NamedTuple):
+    expected: Array
+    doubt: Array  # for classes: the expected class's share of the probability that it and the label have together
+
+
+Guesser = Callable[[Rows], Guess]
+
+
+def frame_of(space: TableSpace, table: Table) -> Any:
+    """The features that rules may name, from a table of any library."""
+    features = (feature for feature, nameable in zip(space.features, space.nameable, strict=True) if nameable)
+    return pd.DataFrame({feature.name: _series(feature.read(table)) for feature in features}, copy=False)
+
+
+def _series(column: Column) -> Any:
+    if column.kind == "category" and not column.ordered:
+        cells = np.array([*column.levels, None], object)[np.where(column.missing, -1, column.values)]
+        return pd.Series(cells, dtype=object)
+    return pd.Series(column.values).mask(column.missing) if column.missing.any() else pd.Series(column.values)
+
+
+@dataclass(frozen=True)
+class Learner:
+    encoding: Encoding
+    is_number: bool
+
+    def out_of_fold(self, data: Rows, usable: Array, trusted: Rows, rng: np.random.Generator) -> Guess:
+        """Each row's guess comes from the `usable` rows of the other folds, and from all trusted rows."""
+        order, n_folds = rng.permutation(len(usable)), 5 if len(usable) < FEW_ROWS else 3
+        guess = Guess(np.empty_like(data.labels), np.empty(len(usable)))
+        for fold in range(n_folds):
+            others = np.delete(order, np.s_[fold::n_folds])
+            fitted = data.take(others[usable[others]][:MAX_FITTED_ROWS])
+            guesser = self.fit(Rows(*map(np.concatenate, zip(trusted, fitted, strict=True))))
+            for start in range(0, len(own := np.sort(order[fold::n_folds])), BATCH_SIZE):
+                batch = own[start : start + BATCH_SIZE]
+                guess.expected[batch], guess.doubt[batch] = guesser(data.take(batch))
+        return guess
+
+    def fit(self, rows: Rows) -> Guesser:
+        """On as many of the first rows as are quick to fit."""
+        inputs, labels = rows.take(np.arange(min(len(rows.labels), MAX_FITTED_CELLS // rows.inputs.shape[1])))
+        known = ~np.isnan(inputs).all(axis=0)
+        if not np.ptp(labels) or not known.any():
+            usual = np.median(labels) if self.is_number else np.bincount(labels).argmax()
+            return lambda asked: Guess(np.full(len(asked.labels), usual), np.where(asked.labels == usual, 0.5, 1))
+        estimator = self._estimator(labels, known).fit(inputs[:, known], _tamed(labels) if self.is_number else labels)
+        if self.is_number:
+            return lambda asked: Guess(estimator.predict(asked.inputs[:, known]), np.zeros(len(asked.labels)))
+        return lambda asked: _guess(estimator.predict_proba(asked.inputs[:, known]), estimator.classes_, asked.labels)
+
+    def _estimator(self, labels: Array, known: Array) -> Any:
+        from sklearn.ensemble import ExtraTreesClassifier
+
+        if not self.is_number and len(np.unique(labels)) > MAX_BOOSTED_CLASSES:  # boosting grows trees for each class
+            return ExtraTreesClassifier(30, max_features=0.5, min_samples_leaf=3, max_leaf_nodes=2048, random_state=0)
+        return boosting(
+            np.compress(known, self.encoding.categorical).tolist(),
+            is_number=self.is_number,
+            max_iter=40,
+            learning_rate=0.2,
+            max_leaf_nodes=int(np.clip(len(labels) // 200, 6, 24)),
+            min_samples_leaf=int(np.clip(len(labels) // 50, 2, 20)),
+            l2_regularization=1.0,
+        )
+
+
+def _guess(probabilities: Array, classes: Array, labels: Array) -> Guess:
+    own, best = (probabilities * (classes == labels[:, None])).sum(axis=1), probabilities.max(axis=1)
+    return Guess(classes[probabilities.argmax(axis=1)], best / (best + own))
+
+
+def _tamed(numbers: Array) -> Array:
+    """One wild label must not drag its neighbours' guesses along."""
+    low, high = np.quantile(numbers, [0.02, 0.98], method="nearest")
+    return np.asarray(np.clip(numbers, 2 * low - high, 2 * high - low)) if low < high else numbers

@@ -1,0 +1,127 @@
+"""What each label should have been, by a trusted model, by a trusted sample, or by the other labels alone."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from leadline._compare.changes import Changes
+from leadline._compare.finder import Criteria, Finder
+from leadline._compare.learner import Guess, Learner, Rows, frame_of
+from leadline._compare.scale import Scale
+from leadline._compare.sides import Side
+from leadline._compare.terrain import Terrain
+from leadline._compare.trusted_sample import SampleSearch, read_sample, searched_part, spread
+from leadline._errors import InputError
+from leadline._explain.batches import in_batches
+from leadline._explain.budget import Budget
+from leadline._models import Caller, Predictor
+from leadline._models.default import MAX_CLASSES, MIN_ROWS, Encoding
+from leadline._results import Finding
+from leadline._tables import Array
+
+MIN_DOUBT = 0.7
+OUTLYING = 4.0  # spreads of the learner's errors
+NOTHING_TRUSTED = (
+    "Nothing was trusted, so the suspects are the labels that a model fitted to the other rows contradicts. A region "
+    "whose labels were flipped throughout cannot be told from the truth this way: that takes a trusted model or sample."
+)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    changes: Changes  # from what was expected to the label
+    scores: Array
+    suspect: Array
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def of_suspects(self) -> Changes:
+        """A label that is not suspect is taken to be right."""
+        return replace(self.changes, before=np.where(self.suspect, self.changes.before, self.changes.after))
+
+
+@dataclass(frozen=True)
+class Judge:
+    terrain: Terrain
+    labels: Side
+    criteria: Criteria
+    tolerance: float | None  # as the user gave it
+    rng: np.random.Generator
+
+    def by_model(self, model: Side, budget: Budget) -> Verdict:
+        changes = Scale([model, self.labels], self.tolerance).changes(model.answers, self.labels.answers)
+        scores = _model_doubts(model, changes, budget) if changes.tolerance is None else _sizes(changes)
+        findings = Finder(self.terrain, changes, self.criteria).find(self.rng)
+        return Verdict(changes, scores, changes.changed, tuple(findings))
+
+    def by_sample(self, pair: tuple[Any, Any]) -> Verdict:
+        space = self.terrain.space
+        table, side = read_sample(pair, space)
+        scale = Scale([side, self.labels], self.tolerance)
+        trusted_labels = scale.code(side.answers)
+        learner, data, blank = self._prepared(scale)
+        trusted = Rows(learner.encoding(frame_of(space, table)), trusted_labels)
+        part, rows = searched_part(space, self.rng)
+        terrain = Terrain(part, self.terrain.max_conditions, self.rng)
+        leads = SampleSearch(terrain, data.take(rows), table, trusted, learner, blank, self.criteria).leads(self.rng)
+        leads = [replace(lead, matched=space.matches(lead.rule)) for lead in leads]
+        inside = np.any([np.zeros(len(space.table), bool), *(lead.matched for lead in leads)], axis=0)
+        verdict = self._verdict(blank, learner.out_of_fold(data, ~inside, trusted, self.rng))
+        described = filter(None, map(Finder(self.terrain, verdict.changes, self.criteria).describe, leads))
+        findings = sorted(described, key=lambda finding: -finding.excess)[: self.criteria.max_findings]
+        note = (
+            f"Findings are confirmed on {len(table):,} trusted rows, which must be a random sample of rows like the "
+            f"data's. A fault that covers under about {min(10 / len(table), 1):.1%} of the rows can go unseen."
+        )
+        suspect = verdict.suspect | (verdict.changes.changed & inside)
+        return replace(verdict, suspect=suspect, findings=tuple(findings), notes=(note,))
+
+    def alone(self) -> Verdict:
+        if (n_rows := len(self.labels.answers)) < MIN_ROWS:
+            raise InputError(f"The data has {n_rows} rows. With nothing trusted, it needs at least {MIN_ROWS}.")
+        learner, data, blank = self._prepared(Scale([self.labels] * 2, self.tolerance))
+        guess = learner.out_of_fold(data, np.ones(n_rows, bool), data.take(np.arange(0)), self.rng)
+        return replace(self._verdict(blank, guess), notes=(NOTHING_TRUSTED,))
+
+    def _prepared(self, scale: Scale) -> tuple[Learner, Rows, Changes]:
+        blank, space = scale.changes(self.labels.answers, self.labels.answers), self.terrain.space
+        if len(blank.classes) > MAX_CLASSES:
+            raise InputError(
+                f"The labels have {len(blank.classes):,} classes. Without a trusted model the limit is {MAX_CLASSES}."
+            )
+        frame = frame_of(space, space.table)
+        learner = Learner(Encoding(frame), is_number=blank.tolerance is not None)
+        return learner, Rows(learner.encoding(frame), blank.after), blank
+
+    def _verdict(self, blank: Changes, guess: Guess) -> Verdict:
+        """The learner errs too, so only a clear departure from it makes a suspect."""
+        changes = replace(blank, before=guess.expected)
+        if changes.tolerance is None:
+            return Verdict(changes, guess.doubt, changes.changed & (guess.doubt >= MIN_DOUBT))
+        if self.tolerance is None:
+            outlying = float(f"{OUTLYING * spread(changes.after - changes.before):.2g}")
+            changes = replace(changes, tolerance=max(changes.tolerance, outlying))
+        return Verdict(changes, _sizes(changes), changes.changed)
+
+
+def _sizes(changes: Changes) -> Array:
+    """One half for a number that departs by just the tolerance, rising towards 1."""
+    distances = np.abs(changes.after - changes.before)
+    return np.asarray(distances / (distances + (changes.tolerance or distances.mean() or 1)))
+
+
+def _model_doubts(model: Side, changes: Changes, budget: Budget) -> Array:
+    """For a departure, the model's probability that the label is wrong; 1 where the model gives none."""
+    assert model.sampler
+    predictor, table, rows = model.sampler.caller.predictor, model.sampler.space.table, np.flatnonzero(changes.changed)
+    doubts, outputs = changes.changed.astype(float), model.sampler.reference[rows]
+    classes = model.sampler.caller.output_names or range(outputs.shape[-1])
+    if len(rows) and predictor.probabilities and predictor.classes:
+        caller, classes = Caller(Predictor(predictor.probabilities)), predictor.classes
+        outputs = in_batches(caller, budget, len(rows), lambda start, stop: table.take(rows[start:stop]))
+    if len(rows) and outputs.ndim == 2 and outputs.min() >= 0 and np.allclose(outputs.sum(axis=1), 1, atol=1e-2):
+        positions = {label: position for position, label in enumerate(classes)}
+        columns = np.take([positions.get(label, -1) for label in changes.classes], changes.after[rows])
+        doubts[rows] -= np.where(columns >= 0, outputs[np.arange(len(rows)), columns], 0)
+    return doubts
