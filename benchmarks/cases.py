@@ -80,20 +80,25 @@ class Refusal:
         return (self.model.predict_proba(rows)[:, 0] < self.cutoff).astype(int)
 
 
-def fit(case: str, split: Split) -> Any:
-    table, kind = case.split("/")
-    nominal = sorted(split.categorical)
+def estimator(kind: str, nominal: list[int], seed: int = 0) -> Any:
     one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    inputs = ColumnTransformer([("nominal", one_hot, nominal)], remainder=StandardScaler())
-    model = {
-        "forest": RandomForestClassifier(50, random_state=0),
-        "boosting": HistGradientBoostingClassifier(random_state=0),
-        "logistic": make_pipeline(inputs, LogisticRegression(max_iter=1000, random_state=0)),
-        "mlp": make_pipeline(inputs, MLPClassifier((50, 50), max_iter=30, random_state=0)),
+    inputs = ColumnTransformer([("nominal", one_hot, sorted(nominal))], remainder=StandardScaler())
+    return {
+        "forest": RandomForestClassifier(50, random_state=seed),
+        "boosting": HistGradientBoostingClassifier(random_state=seed),
+        "logistic": make_pipeline(inputs, LogisticRegression(max_iter=1000, random_state=seed)),
+        "mlp": make_pipeline(inputs, MLPClassifier((50, 50), max_iter=30, random_state=seed)),
     }[kind]
-    train = split.encode(split.raw_train)
+
+
+def fit_quietly(model: Any, rows: np.ndarray, labels: np.ndarray) -> Any:
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model.fit(train, split.labels)
+        return model.fit(rows, labels)
+
+
+def fit(case: str, split: Split) -> Any:
+    (table, kind), train = case.split("/"), split.encode(split.raw_train)
+    model = fit_quietly(estimator(kind, list(split.categorical)), train, split.labels)
     if table == "lending_club":
         return Refusal(model, float(np.quantile(model.predict_proba(train)[:, 0], 0.9)))
     return model

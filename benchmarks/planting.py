@@ -59,3 +59,9 @@ def _random_condition(column: pd.Series, rng: np.random.Generator) -> tuple[str,
     operator = rng.choice(["<=", ">="]) if column.dtype.kind in "iuf" else "=="
     rows = {"<=": column.le, ">=": column.ge, "==": column.eq}[operator](value)
     return f"{column.name} {operator} {value}", rows.to_numpy(bool)
+
+
+def fit(on: Ground, kind: str, labels: np.ndarray, seed: int) -> Any:
+    """One of `cases.MODELS`, on the first 70% of the coded rows."""
+    n_fitted = int(0.7 * len(labels))
+    return cases.fit_quietly(cases.estimator(kind, on.categorical, seed), on.coded[:n_fitted], labels[:n_fitted])

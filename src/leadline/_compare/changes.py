@@ -1,6 +1,5 @@
 """What became of each row's answer, in one form for classes and for numbers."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -55,6 +54,18 @@ class Changes:
         truth = None if self.truth is None else self.truth[rows]
         return replace(self, before=self.before[rows], after=self.after[rows], truth=truth)
 
+    def rows_of(self, swap: Swap) -> tuple[Array, Array]:
+        """The rows that could have made this swap, and those that did."""
+        if swap.direction:
+            return np.ones(len(self), bool), self.outcomes == DIRECTIONS.index(swap.direction)
+        codes = {label: code for code, label in enumerate(self.classes)}
+        could = self.before == codes.get(swap.before, SAME)
+        return could, could & (self.after == codes.get(swap.after, SAME))
+
+    def rate(self, swap: Swap, inside: Array) -> float | None:
+        could, did = (np.count_nonzero(rows & inside) for rows in self.rows_of(swap))
+        return float(did / could) if could else None
+
     def strata(self) -> list[Stratum]:
         """One for each direction, or for each class. Where classes are many, those that change alike share one."""
         if self.tolerance is not None:
@@ -68,22 +79,20 @@ class Changes:
 
     def swaps(self, inside: Array | None = None) -> list[Swap]:
         """Among all rows or those `inside`, commonest first."""
-        return [swap for swap, _, _ in self.coded_swaps(inside)]
-
-    def coded_swaps(self, inside: Array | None = None) -> Iterator[tuple[Swap, int, int]]:
-        """Each with its group and outcome."""
         within = np.ones(len(self), bool) if inside is None else inside
-        keys, width = self.groups.astype(np.int64) * (len(self.classes) + 2) + self.outcomes, len(self.classes) + 2
+        keys = self.groups.astype(np.int64) * (len(self.classes) + 2) + self.outcomes
         n_all, n_within = np.bincount(self.groups), np.bincount(self.groups, within).astype(int)
         outside = dict(zip(*np.unique(keys[self.changed & ~within], return_counts=True), strict=True))
         rows = np.flatnonzero(self.changed & within)
         rows = rows[np.argsort(keys[rows], kind="stable")]
         parts = np.split(rows, np.flatnonzero(np.diff(keys[rows])) + 1) if len(rows) else []
+        swaps = []
         for part in sorted(parts, key=len, reverse=True):
-            group, outcome = divmod(int(keys[part[0]]), width)
+            group = self.groups[part[0]]
             n_others = int(n_all[group] - n_within[group])
             other_rate = None if inside is None else int(outside.get(keys[part[0]], 0)) / max(n_others, 1)
-            yield replace(self._swap(part, int(n_within[group])), other_rate=other_rate), group, outcome
+            swaps.append(replace(self._swap(part, int(n_within[group])), other_rate=other_rate))
+        return swaps
 
     def _swap(self, rows: Array, n_rows: int) -> Swap:
         before, after, figures = self.before[rows], self.after[rows], dict[str, Any]()

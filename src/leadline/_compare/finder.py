@@ -1,6 +1,7 @@
 """Rules for systematic change: suggested by half of the rows, confirmed on the other half, then refitted to all."""
 
 import math
+import numbers
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,12 +9,13 @@ import numpy as np
 
 from leadline._compare.changes import Changes, Stratum
 from leadline._compare.terrain import Terrain
-from leadline._results import Finding
+from leadline._errors import InputError
+from leadline._results import Finding, Swap
 from leadline._rules import Rule
-from leadline._search import Contrast, gains, p_value, risk_for
+from leadline._search import Contrast, check_whole, gains, p_value, risk_for
 from leadline._tables import Array
 
-SPARE_SUGGESTIONS = 2
+MAX_FINDINGS, SPARE_SUGGESTIONS = 50, 2
 CLEAR_GAIN = 3.0  # nats from which a stratum counts as taking part
 SAME_REGION = 0.5  # of a confirmed rule's changed rows, which its refit must keep
 ALSO_LEVEL, MAX_ALSO = 1e-3, 12
@@ -24,6 +26,11 @@ class Criteria:
     max_findings: int = 5
     min_excess: float = 0.1
     confidence: float = 0.95
+
+    def __post_init__(self) -> None:
+        check_whole("max_findings", self.max_findings, least=1, most=MAX_FINDINGS)
+        if not (isinstance(self.min_excess, numbers.Real) and 0 <= float(self.min_excess) <= 1):
+            raise InputError(f"min_excess is a difference of two rates, from 0 to 1, not {self.min_excess!r}.")
 
 
 @dataclass(frozen=True)
@@ -36,9 +43,11 @@ class Lead:
 
 
 class Finder:
-    def __init__(self, terrain: Terrain, changes: Changes, criteria: Criteria) -> None:
+    def __init__(self, terrain: Terrain, changes: Changes, criteria: Criteria, known: Array | None = None) -> None:
+        """No rule may match one of the `known` rows."""
         self.terrain, self.changes, self.criteria, self.strata = terrain, changes, criteria, changes.strata()
         self.everything = np.ones(len(changes), bool)
+        self._known = ~self.everything if known is None else known
 
     def find(self, rng: np.random.Generator) -> list[Finding]:
         """Greatest excess first. The chance that any is false is at most 1 - confidence."""
@@ -47,7 +56,7 @@ class Finder:
         half = self._half(rng)
         # Few changed rows may fall so that only one half suggests their rule. Each half gets half of the risk.
         leads = self._confirmed(half) or self._confirmed(~half)
-        findings, taken = [], ~self.everything
+        findings, taken = [], self._known
         for lead in leads:
             if (final := self._refitted(lead, taken)) and (finding := self.describe(final)):
                 findings.append(finding)
@@ -56,12 +65,16 @@ class Finder:
 
     def suggest(self, rows: Array) -> Iterator[Lead]:
         """Rules that these rows suggest, strongest first. None matches a row of an earlier one, and none is tested."""
-        taken = ~self.everything
+        taken = self._known
         for _ in range(self.criteria.max_findings + SPARE_SUGGESTIONS):
             if not (lead := self._fit(rows & ~taken, taken)):
                 return
             yield lead
             taken = taken | lead.matched
+
+    def strength(self, matched: Array) -> float:
+        """The log-likelihood ratio of the rule that matches these rows."""
+        return float(self._gains(matched, self.everything).sum())
 
     def _half(self, rng: np.random.Generator) -> Array:
         """With half of each group's changed rows, which the test takes as given."""
@@ -72,7 +85,7 @@ class Finder:
         return half
 
     def _confirmed(self, half: Array) -> list[Lead]:
-        leads, taken = [], ~self.everything
+        leads, taken = [], self._known
         for number, lead in enumerate(self.suggest(half), 1):
             risk, held_out = risk_for(number, self.criteria.confidence) / 2, ~half & ~taken
             chance = self._chance(lead.matched, self._taking_part(lead.matched, half & ~taken), held_out)
@@ -88,7 +101,7 @@ class Finder:
         if refit and (refit.matched & changed).sum() >= SAME_REGION * changed.sum():
             chance = self._chance(refit.matched, self._taking_part(refit.matched, ~taken), ~taken)
             rivals = self.terrain.log_rivals(refit.rule) + len(self.strata) * math.log(2)
-            if math.log(chance or 1e-300) + rivals <= math.log(1 - self.criteria.confidence) or not chance:
+            if chance <= (1 - self.criteria.confidence) * math.exp(-rivals):
                 return replace(refit, p_value=lead.p_value, held_out=lead.held_out)
         return None if (lead.matched & taken).any() else lead
 
@@ -102,6 +115,8 @@ class Finder:
             return None
         allowed, strata = self._one_way(contrast, best.allowed, rows)
         rule = self.terrain.sharpened(allowed, strata, rows, taken)
+        taking_part = self._taking_part(self.terrain.space.matches(rule), rows)
+        rule = self.terrain.closed(rule, np.any([~self.everything, *(one.rows for one in taking_part)], axis=0))
         return Lead(allowed, rule, self.terrain.space.matches(rule))
 
     def _one_way(self, contrast: Contrast, allowed: Array, rows: Array) -> tuple[Array, Sequence[Stratum]]:
@@ -142,23 +157,25 @@ class Finder:
     def describe(self, lead: Lead) -> Finding | None:
         """None where the rule's rows change too little more than the others."""
         changes, matched = self.changes, lead.matched
-        swaps = [coded for coded in changes.coded_swaps(matched) if coded[0].rate > (coded[0].other_rate or 0)]
-        swaps.sort(key=lambda coded: (coded[0].other_rate or 0) * coded[0].n_rows - coded[0].n_changed)
+        swaps = sorted((swap for swap in changes.swaps(matched) if _excess(swap) > 0), key=_excess, reverse=True)
         if not swaps:
             return None
-        (main, group, outcome), also = swaps[0], []
-        if sum(s.rate - (s.other_rate or 0) for s, g, _ in swaps if g == group) < self.criteria.min_excess:
+        main, also = swaps[0], []
+        if sum(_excess(swap) for swap in swaps if swap.before == main.before) < self.criteria.min_excess * main.n_rows:
             return None
-        for swap, other_group, other_outcome in swaps[1 : MAX_ALSO + 1]:
-            among = changes.groups == other_group
-            if p_value(matched[among], changes.outcomes[among] == other_outcome, 0 * among[among]) < ALSO_LEVEL:
+        for swap in swaps[1 : MAX_ALSO + 1]:
+            could, did = changes.rows_of(swap)
+            if p_value(matched[could], did[could], changes.groups[could]) < ALSO_LEVEL:
                 also.append(swap)
-        tested = matched & (changes.groups == group) & (False if lead.held_out is None else lead.held_out)
         return Finding(
             **vars(main),
             rule=lead.rule,
             support=int(matched.sum()),
             p_value=lead.p_value,
-            held_out_rate=float((changes.outcomes[tested] == outcome).mean()) if tested.any() else None,
+            held_out_rate=None if lead.held_out is None else changes.rate(main, matched & lead.held_out),
             also=tuple(also),
         )
+
+
+def _excess(swap: Swap) -> float:
+    return swap.n_changed - (swap.other_rate or 0) * swap.n_rows

@@ -35,7 +35,8 @@ class Scale:
         if self.tolerance is not None:
             return answers.astype(float)
         places, labels = pd.factorize(answers)
-        return np.take([self._codes.setdefault(plain(label), len(self._codes)) for label in labels], places)
+        codes: Array = np.array([self._codes.setdefault(plain(label), len(self._codes)) for label in labels], np.intp)
+        return codes.take(places)
 
 
 def _tolerance(sides: Sequence[Side], given: float | None) -> float | None:
@@ -64,7 +65,9 @@ def _kind(side: Side) -> str | None:
 
 
 def _is_number(side: Side) -> bool:
-    return _kind(side) == "number" or (side.answers.dtype.kind == "f" and not _kind(side) and bool((side.answers % 1).any()))
+    return _kind(side) == "number" or (
+        side.answers.dtype.kind == "f" and not _kind(side) and bool((side.answers % 1).any())
+    )
 
 
 def _classes(side: Side) -> list[Any]:

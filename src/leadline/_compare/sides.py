@@ -37,6 +37,16 @@ class Side:
         assert self.sampler
         return self.reading.labels(self.sampler.ask(sources, deadline=deadline))
 
+    def probabilities(self, rows: Array, classes: Sequence[Any]) -> Array | None:
+        """None unless the side is a model whose classes follow its probabilities."""
+        predictor = self.predictor
+        if not (self.sampler and predictor and predictor.probabilities) or predictor.decision:
+            return None
+        if not set(classes) <= set(known := predictor.classes or ()):
+            return None
+        scores = Caller(Predictor(predictor.probabilities))(self.sampler.space.table.take(rows))
+        return scores[:, [known.index(label) for label in classes]]
+
 
 def is_model(side: Any) -> bool:
     return callable(side) or hasattr(side, "predict")
@@ -45,7 +55,7 @@ def is_model(side: Any) -> bool:
 def read_sides(
     data: Any, given: Mapping[str, Any], declarations: Mapping[str, Any], seed: int, budget: Budget
 ) -> tuple[TableSpace, list[Side]]:
-    """The features, and each of the `given` sides. Columns of labels are no features, and no model gets them unasked."""
+    """The features, and each of the `given` sides. A column of labels is no feature, and no model gets it unasked."""
     whole = Table(data)
     predictors = {option: as_predictor(side) for option, side in given.items() if is_model(side)}
     columns = [side for side in given.values() if isinstance(side, str)]

@@ -16,7 +16,7 @@ from leadline._tables import Array, Column
 
 N_BINS = 32
 MAX_SEARCHED_ROWS = 131_072
-NEAR_BEST = 1e-6
+NEAR_BEST, IDLE_SHARE = 1e-6, 0.25
 
 
 class Terrain:
@@ -64,6 +64,23 @@ class Terrain:
                         conditions[place] = condition = scan.best(condition, self.space.meets(condition), upper=upper)
         return Rule(tuple(sorted(conditions, key=lambda condition: self.space.meets(condition).sum())))
 
+    def closed(self, rule: Rule, concerned: Array) -> Rule:
+        """The rule with a further bound where much of an open range holds none of the rows `concerned`."""
+        conditions, matched = list(rule.conditions), self.space.matches(rule)
+        for place, condition in enumerate(conditions):
+            if not isinstance(condition, Range) or condition.feature in self.space.declared.cuts:
+                continue
+            column = self._column(condition)
+            values, among = (column.values[rows & ~column.missing] for rows in (matched, matched & concerned))
+            if not len(among):
+                continue
+            below, above = values[values < among.min()], values[values > among.max()]
+            if condition.low is None and len(below) >= IDLE_SHARE * len(values):
+                conditions[place] = _bounded(condition, cut_between(below.max(), among.min()), upper=False)
+            if condition.high is None and len(above) >= IDLE_SHARE * len(values):
+                conditions[place] = _bounded(condition, cut_between(among.max(), above.min()), upper=True)
+        return Rule(tuple(conditions))
+
     def log_rivals(self, rule: Rule) -> float:
         """The log of a weight for each rule, such that the inverse weights of all rules sum to at most 1."""
         n_features, total = len(self.space.features), math.log(self.max_conditions)
@@ -110,10 +127,11 @@ class Scan:
         if not len(places) or worths.max() <= 0:
             return condition
         tied = places[worths >= worths.max() - NEAR_BEST]
-        cut = self._cut(tied[0], tied[-1] if tied[-1] - tied[0] < len(tied) else tied[0])
-        if upper:
-            return replace(condition, high=cut.value, high_closed=cut.strict)
-        return replace(condition, low=cut.value, low_closed=not cut.strict)
+        last = tied[-1] if tied[-1] - tied[0] < len(tied) else tied[0]
+        return _bounded(condition, cut_between(self._values[tied[0] - 1], self._values[last]), upper=upper)
 
-    def _cut(self, first: int, last: int) -> Cut:
-        return cut_between(self._values[first - 1], self._values[last])
+
+def _bounded(condition: Range, cut: Cut, *, upper: bool) -> Range:
+    if upper:
+        return replace(condition, high=cut.value, high_closed=cut.strict)
+    return replace(condition, low=cut.value, low_closed=not cut.strict)

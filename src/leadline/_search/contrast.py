@@ -20,6 +20,7 @@ from leadline._tables import Array
 
 WIDTH, MAX_ROUNDS, PATIENCE = 6, 10, 2
 STRATUM_COST = 1.5  # in nats, for a rate of its own
+BREVITY = 0.006  # of the worth, for each nat: on many rows a condition can be significant and still add little
 TIGHTNESS = 1e-6  # for each bin: of equal rules, the narrowest wins
 EVERY_ROW = 2**62
 
@@ -66,9 +67,10 @@ class Contrast:
         if not len(chosen):
             return []
         n_elsewhere = allowed.sum() - np.add.reduceat(allowed, self.layout.starts[:-1], dtype=int)
-        elsewhere, features = own_costs.sum() - own_costs + TIGHTNESS * n_elsewhere, menu.feature[chosen]
-        worths = worth(menu.sums(counts, order, chosen), self._totals)
-        worths -= menu.costs[chosen] + TIGHTNESS * menu.n_bins[chosen] + elsewhere[features]
+        features = menu.feature[chosen]
+        costs = menu.costs[chosen] + (own_costs.sum() - own_costs)[features]
+        worths = worth(menu.sums(counts, order, chosen), self._totals) * np.exp(-BREVITY * costs) - costs
+        worths -= TIGHTNESS * (menu.n_bins[chosen] + n_elsewhere[features])
         edges = np.flatnonzero(np.diff(features, prepend=-1, append=-1))
         promising = np.argsort(-np.maximum.reduceat(worths, edges[:-1]), kind="stable")[: WIDTH + len(named)]
         places = [edges[at] + worths[edges[at] : edges[at + 1]].argmax() for at in promising]
