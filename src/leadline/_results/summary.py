@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from leadline._report import View
 from leadline._results.anchor import Anchor, ShortRule
 from leadline._results.audit import Audit
-from leadline._results.result import Result
+from leadline._results.rule_list import RuleList
 from leadline._results.status import Status
 from leadline._rules import Domain, Prediction, Rule, to_dmn, to_sql
 from leadline._tables import Array, as_table
@@ -69,7 +67,7 @@ class Group:
 
 
 @dataclass(frozen=True, repr=False)
-class Summary(Result):
+class Summary(RuleList):
     """Rules in order: the first that matches a row decides it. All figures are on the reference rows."""
 
     suffixes = (".json", ".html", ".md", ".sql", ".dmn")
@@ -96,26 +94,9 @@ class Summary(Result):
     def support(self) -> int:
         return sum(line.added_rows for line in self.lines)
 
-    @property
-    def coverage(self) -> float:
-        return self.support / self.audit.n_rows
-
-    @property
-    def observed_precision(self) -> float | None:
-        return self.agreeing / self.support if self.support else None
-
-    @property
-    def certified(self) -> bool:
-        """Every rule is, and the rows that they cover together meet `min_precision`."""
-        precise = (self.observed_precision or 0) >= self.audit.min_precision
-        return precise and all(anchor.certified for anchor in self.anchors)
-
     def predict(self, table: Any) -> Array:
         """For each row, the prediction of the first rule that matches it, or None."""
-        rows = as_table(table)
-        outcomes = np.fromiter([*(anchor.prediction for anchor in self.anchors), None], object)
-        matches = [*(anchor.rule.matches(rows) for anchor in self.anchors), np.ones(len(rows), bool)]
-        return np.asarray(outcomes[np.argmax(matches, axis=0)])
+        return self._decide(as_table(table))
 
     def _view(self, *, include_rows: bool = False) -> View:
         from leadline._results.summary_view import summary_view

@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from leadline._report import Bar, Bars, Block, Facts, Grid, Note, View, percent
 from leadline._results.anchor import Anchor
 from leadline._results.anchors import Anchors
 from leadline._results.audit import Audit
-from leadline._results.result import Result
+from leadline._results.rule_list import RuleList
 from leadline._results.status import Status
 from leadline._results.summary import ClassCoverage
 from leadline._results.views import record
@@ -24,7 +22,7 @@ GUIDE = (
 
 
 @dataclass(frozen=True, repr=False)
-class WordSummary(Result):
+class WordSummary(RuleList):
     """Certified rules in order: the first whose words a text holds decides it. All figures are on the corpus."""
 
     anchors: tuple[Anchor, ...]
@@ -43,20 +41,6 @@ class WordSummary(Result):
         return sum(part.covered for part in self.classes)
 
     @property
-    def coverage(self) -> float:
-        return self.support / self.audit.n_rows
-
-    @property
-    def observed_precision(self) -> float | None:
-        return self.agreeing / self.support if self.support else None
-
-    @property
-    def certified(self) -> bool:
-        """Every rule is, and the texts that they cover together meet `min_precision`."""
-        precise = (self.observed_precision or 0) >= self.audit.min_precision
-        return precise and all(anchor.certified for anchor in self.anchors)
-
-    @property
     def words(self) -> dict[Prediction, tuple[str, ...]]:
         """For each class, the words in its rules. Some may decide only as a pair, which `anchors` shows."""
         found: dict[Prediction, list[str]] = {part.prediction: [] for part in self.classes}
@@ -66,10 +50,7 @@ class WordSummary(Result):
 
     def predict(self, texts: Any) -> Array:
         """For each text, the prediction of the first rule that matches it, or None."""
-        listed = as_texts(texts, "texts")
-        outcomes = np.fromiter([*(anchor.prediction for anchor in self.anchors), None], object)
-        matches = [*(anchor.rule.matches(listed) for anchor in self.anchors), np.ones(len(listed), bool)]
-        return np.asarray(outcomes[np.argmax(matches, axis=0)])
+        return self._decide(as_texts(texts, "texts"))
 
     def to_frame(self) -> Any:
         """A pandas table with one line for each rule."""
