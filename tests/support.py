@@ -5,6 +5,8 @@ import itertools
 import numpy as np
 import pandas as pd
 
+import leadline as ll
+
 
 def product(**columns):
     return pd.DataFrame(itertools.product(*columns.values()), columns=list(columns))
@@ -42,3 +44,21 @@ def true_precision(rule, data, model, prediction):
         rows = pd.concat([rows[kept], *(rows[~kept].assign(**{condition.feature: value}) for value in donors.index)])
         weights = np.concatenate([weights[kept], *(weights[~kept] * share for share in donors)])
     return np.average(np.asarray(model(rows)) == prediction, weights=weights)
+
+
+class Switches(ll.Space):
+    """The input is a number of switches, all on."""
+
+    noun, hiding = "switch", "turned off"
+
+    def __init__(self, n):
+        self.n = n
+
+    def __len__(self):
+        return self.n
+
+    def unit(self, number):
+        return ll.Unit(f"s{number}")
+
+    def change(self, hidden, rng):
+        return ~hidden

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from support import Recorded, bits, features, product, true_precision
+from support import Recorded, Switches, bits, features, product, true_precision
 
 import leadline as ll
 from leadline._explain.batches import in_batches
@@ -143,20 +143,6 @@ class TestTables:
         assert [str(anchor.rule) for anchor in picked.anchors] == ["x >= 50"]
 
 
-class Switches(ll.Space):
-    def __init__(self, n):
-        self.n = n
-
-    def __len__(self):
-        return self.n
-
-    def unit(self, number):
-        return ll.Unit(str(number))
-
-    def change(self, hidden, rng):
-        return ~hidden
-
-
 def explain_switches(model, n, bandit="kl-lucb", **options):
     return ll.SpaceExplainer(model, Switches, search=ll.Beam(bandit), **options).explain(n)
 
@@ -166,7 +152,7 @@ class TestUnits:
     def test_two_units_are_found_and_no_input_is_sent_twice(self, bandit):
         model = Recorded(lambda rows: rows[:, 2] & rows[:, 7])
         anchor = explain_switches(model, 12, bandit)
-        assert (anchor.rule.key, anchor.certified) == (ll.Rule((ll.Unit("2"), ll.Unit("7"))).key, True)
+        assert (anchor.rule.key, anchor.certified) == (ll.Rule((ll.Unit("s2"), ll.Unit("s7"))).key, True)
         assert len(np.unique(np.concatenate(model.batches), axis=0)) == model.n_rows == anchor.model_rows
 
     @every_bandit

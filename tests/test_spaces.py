@@ -5,30 +5,17 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
-from support import Recorded
+from support import Recorded, Switches
 
 import leadline as ll
+from leadline._explain.account import Account
+from leadline._explain.units import steering
+from leadline._explain.units.oracle import Oracle
+from leadline._models import Caller, as_predictor
 
 SEARCHES = [None, ll.Beam(bandit="kl-lucb"), ll.Beam(bandit="batch-sar"), ll.Beam(bandit="batch-racing")]
-
-
-class Switches(ll.Space):
-    """The input is a number of switches, all on."""
-
-    noun, hiding = "switch", "turned off"
-
-    def __init__(self, n):
-        self.n = n
-
-    def __len__(self):
-        return self.n
-
-    def unit(self, number):
-        return ll.Unit(f"s{number}")
-
-    def change(self, hidden, rng):
-        return ~hidden
 
 
 def explain(model, n, target=None, **options):
@@ -65,6 +52,36 @@ def test_every_search_names_the_needed_units_and_asks_nothing_twice(n, needed, s
 def test_rare_hits_and_many_units(n, needed):
     anchor = explain(lambda on: on[:, list(needed)].all(axis=1), n)
     assert (named(anchor), anchor.certified) == (list(needed), True)
+
+
+def weak_evidence(n, seed):
+    """A margin that sums many small effects, and holds for half of the samples."""
+    effects = np.random.default_rng(seed).laplace(0.1, size=n) * (np.arange(n) % 4 > 0)
+    return lambda on: np.column_stack([np.zeros(len(on)), on @ effects - effects.sum() / 2])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_evidence_spread_over_many_units_gets_a_rule(seed):
+    scores = weak_evidence(1000, seed)
+    anchor = explain(lambda on: scores(on).argmax(axis=1), 1000, seed=seed)
+    fresh = np.random.default_rng(0).random((4000, 1000)) < 0.5
+    fresh[:, named(anchor)] = True
+    assert anchor.certified
+    assert scores(fresh).argmax(axis=1).mean() >= 0.95
+
+
+def test_a_long_rule_loses_the_units_that_do_nothing(monkeypatch):
+    def scores(on):
+        return np.column_stack([np.zeros(len(on)), on[:, ::2].sum(axis=1) - 59.5])
+
+    monkeypatch.setattr(steering, "_propose", lambda *_: (tuple(range(120)), True))
+    assert named(explain(scores, 120)) == list(range(0, 120, 2))
+
+
+def test_a_search_that_ends_with_no_limit_set_says_why():
+    anchor = explain(lambda on: on.sum(axis=1) % 2, 500)
+    assert anchor.status is ll.Status.NO_RULE
+    assert "larger units" in anchor.message
 
 
 def test_units_that_only_act_together():
@@ -167,8 +184,56 @@ def test_a_faulty_space_is_named():
 
     with pytest.raises(ll.InputError, match=r"Short\.change made 1 inputs"):
         ll.SpaceExplainer(lambda on: on[:, 0], Short).explain(4)
-    with pytest.raises(ll.InputError, match="must give a Space"):
-        ll.SpaceExplainer(lambda on: on[:, 0], lambda n: [n]).explain(4)
+    for spaces in (lambda n: [n], lambda n: n, lambda n: []):
+        with pytest.raises(ll.InputError, match="must give a Space"):
+            ll.SpaceExplainer(lambda on: on[:, 0], spaces).explain(4)
+
+
+def changed_by(change):
+    return type("Own", (Switches,), {"change": staticmethod(change)})
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda hidden, rng: np.where(hidden, rng.random(hidden.shape), 1), "random = True"),
+        (lambda hidden, rng: pd.DataFrame(~hidden), "a list or an array, not a DataFrame"),
+        (lambda hidden, rng: [iter(on for on in row) for row in ~hidden], "plain data"),
+    ],
+)
+def test_a_change_that_the_search_cannot_follow_is_refused(change, message):
+    with pytest.raises(ll.InputError, match=message):
+        ll.SpaceExplainer(lambda on: on[:, 0] > 0.5, changed_by(change)).explain(4)
+
+
+@pytest.mark.parametrize(
+    ("hidden_as", "tell"),
+    [
+        (np.zeros((2, 1)), lambda one: one.ndim == 1),
+        (np.zeros(2, np.int64), lambda one: one.dtype == float),
+        (np.ma.array(np.zeros(2), mask=True), lambda one: not np.ma.is_masked(one)),
+    ],
+)
+def test_arrays_with_the_same_bytes_are_different_inputs(hidden_as, tell):
+    space = changed_by(lambda hidden, rng: [hidden_as if row[1] else np.zeros(2) for row in hidden])
+    assert named(ll.SpaceExplainer(lambda batch: list(map(tell, batch)), space).explain(4)) == [1]
+
+
+def test_the_oracle_keeps_every_answer_as_it_was_given():
+    values = [1, 2, 3, 4, 5, 5.5, 6, 7, 8, 9, 10, 11, 12]
+    oracle = Oracle(Caller(as_predictor(lambda batch: batch)), ll.Budget(), Account("anchor"))
+    places = [oracle.ask([value]) for value in values]
+    assert oracle.answers[np.concatenate(places)].tolist() == oracle.answers.tolist() == values
+
+
+def test_many_inputs_keep_their_index_and_a_table_is_refused():
+    explainer = ll.TextExplainer(lambda texts: ["luck" in text for text in texts])
+    texts = pd.Series(["bad luck", ""], index=[7, 3])
+    anchors = explainer.explain_many(texts)
+    assert anchors.to_frame()["certified"].to_dict() == {7: True, 3: False}
+    assert "are drawn" not in str(anchors)
+    with pytest.raises(ll.InputError, match="one column, not a DataFrame"):
+        explainer.explain_many(texts.to_frame("text"))
 
 
 def test_the_manual_s_own_kind_runs():

@@ -61,9 +61,9 @@ def unit_anchors_view(anchors: Anchors) -> View:
         if (drawing := drawing_of(anchor))
     ]
     if cards:
-        blocks.insert(0, Gallery(cards, len(anchors)))
+        blocks.insert(0, Gallery(cards, len(cards) + len(labels[MAX_CARDS:])))
     shared = {name: value for name, value in record(anchors[0].audit).items() if "fingerprint" not in name}
-    title, badge = f"Anchors of {len(anchors):,} inputs", f"{n_certified:,} certified"
+    title, badge = f"Anchors of {len(anchors):,} input{'s' * (len(anchors) != 1)}", f"{n_certified:,} certified"
     return View(title, badge, n_certified == len(anchors), blocks, shared, GUIDE)
 
 

@@ -87,6 +87,8 @@ def _note(inquiry: Inquiry, tried: Sequence[Inquiry], status: Status | None) -> 
         return f"The input has no {noun}s."
     if status is Status.UNCHANGED:
         return f"Every {noun} stays as it is when {inquiry.space.hiding}. Choose another way to hide them."
+    if status is None and inquiry.options.max_conditions is None:
+        return f"The model may need more {noun}s than the search follows. Try larger units."
     if status is Status.BASE_RATE:
         with suppress(OutOfRowsError, OutOfTimeError):
             if inquiry.hits(inquiry.ask(np.zeros((1, len(inquiry.live)), bool))).all():

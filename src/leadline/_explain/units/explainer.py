@@ -2,10 +2,11 @@
 
 import logging
 import numbers
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypedDict
 
 import numpy as np
+import pandas as pd
 
 from leadline._errors import InputError
 from leadline._explain.account import Account, OutOfRowsError
@@ -25,6 +26,7 @@ from leadline._results import Anchor, Anchors, Status
 from leadline._rules import Between, Near, Rule
 from leadline._search import Beam
 from leadline._spaces import Space
+from leadline._tables import plain
 
 HIDE_LEVELS = (0.5, 0.75, 0.9)
 N_FIRST = 48
@@ -83,9 +85,7 @@ class SpaceExplainer:
 
     def explain_many(self, items: Iterable[Any], /, *, target: Any = None) -> Anchors:
         """Each input's anchor, as `explain` gives it. After Ctrl-C the unfinished ones have the status INTERRUPTED."""
-        if isinstance(items, str):
-            raise InputError("explain_many takes several inputs. Use explain for one text.")
-        inputs, found, deadline = list(items), [], self._options.budget.deadline()
+        inputs, found, deadline = self._one_by_one(items), [], self._options.budget.deadline()
         try:
             with Progress("Explaining", len(inputs), shown=self._progress) as progress:
                 for item in inputs:
@@ -96,7 +96,15 @@ class SpaceExplainer:
         except KeyboardInterrupt:
             logging.getLogger("leadline").warning(f"Interrupted: {len(found):,} of {len(inputs):,} are explained.")
         skipped = Anchor(Rule(), None, Status.INTERRUPTED, audit_of(self._options))
-        return Anchors((*found, *[skipped] * (len(inputs) - len(found))), tuple(range(len(inputs))))
+        labels = tuple(map(plain, items.index) if isinstance(items, pd.Series | pd.DataFrame) else range(len(inputs)))
+        return Anchors((*found, *[skipped] * (len(inputs) - len(found))), labels)
+
+    def _one_by_one(self, items: Any) -> list[Any]:
+        if isinstance(items, str):
+            raise InputError("explain_many takes several inputs. Use explain for one text.")
+        if isinstance(items, Mapping) or not isinstance(items, Iterable) or hasattr(items, "columns"):
+            raise InputError(f"explain_many takes a list of inputs or one column, not a {type(items).__name__}.")
+        return list(items.to_pylist() if hasattr(items, "to_pylist") else items)
 
     def _explain(self, item: Any, target: Any, deadline: float) -> Anchor:
         oracle, tried = Oracle(self._caller, self._options.budget, Account("anchor"), deadline), list[Inquiry]()
@@ -136,8 +144,9 @@ class SpaceExplainer:
 
     def _ladder(self, item: Any, oracle: Oracle) -> Iterator[Inquiry]:
         given, spaces = self._spaces(item), list[Space]()
+        given = [given] if isinstance(given, Space) or not isinstance(given, Iterable) else given
         for hide in HIDE_LEVELS if self._hide is None else (self._hide,):
-            for space in list(spaces) or ([given] if isinstance(given, Space) else given):
+            for space in list(spaces) or given:
                 if not isinstance(space, Space):
                     raise InputError(f"spaces must give a Space, or several, not {type(space).__name__}.")
                 if len(space) > MAX_UNITS:
@@ -146,6 +155,8 @@ class SpaceExplainer:
                     spaces.append(space)
                 rng = seeded(self._options.seed, (spaces.index(space), hide))
                 yield Inquiry(space, hide, oracle, self._options, rng)
+        if not spaces:
+            raise InputError("spaces must give a Space, or several, but gave none.")
 
     def _read(self, inquiries: list[Inquiry], target: Any) -> None:
         answers = inquiries[0].oracle.answers

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from leadline._errors import InputError
 from leadline._explain.account import Account, OutOfRowsError
 from leadline._explain.batches import in_batches, time_left
 from leadline._explain.budget import Budget
@@ -21,6 +22,7 @@ class Oracle:
     def __init__(self, caller: Caller, budget: Budget, account: Account, deadline: float = math.inf) -> None:
         self.caller, self.budget, self.account, self.deadline = caller, budget, account, deadline
         self.answers: Array = np.empty(0)
+        self._room = self.answers  # whose beginning `answers` is
         self._places: dict[Hashable, int] = {}
 
     @property
@@ -36,11 +38,22 @@ class Oracle:
         if new:
             answers = self._call(batch, list(new.values()), deliver)
             self._places.update((key, place) for place, key in enumerate(new, len(self.answers)))
-            self.answers = np.concatenate([self.answers, answers]) if len(self.answers) else answers
+            self._append(answers)
         return np.array([self._places[key] for key in keys], np.intp)
 
     def check_time(self) -> None:
         time_left(self.deadline)
+
+    def _append(self, answers: Array) -> None:
+        """Room is doubled, since a bandit asks thousands of times."""
+        start, stop = len(self.answers), len(self.answers) + len(answers)
+        if not start:
+            self._room = answers
+        elif stop > len(self._room) or answers.dtype != self._room.dtype:
+            self._room = np.concatenate([self.answers, answers, self.answers])
+        else:
+            self._room[start:stop] = answers
+        self.answers = self._room[:stop]
 
     def _call(self, batch: Any, positions: list[int], deliver: Callable[[Any], Any]) -> Array:
         def build(start: int, stop: int) -> Any:
@@ -55,9 +68,15 @@ class Oracle:
 
 def identity(item: Any) -> bytes:
     if isinstance(item, str):
-        content: Any = item.encode(errors="surrogatepass")
-    elif isinstance(item, np.ndarray) and item.dtype != object:
-        content = np.ascontiguousarray(item)
-    else:
-        content = pickle.dumps(item)
-    return hashlib.sha256(content).digest()
+        return hashlib.sha256(item.encode(errors="surrogatepass")).digest()
+    if type(item) is np.ndarray and not item.dtype.hasobject:  # a subclass may hold more, such as a mask
+        digest = hashlib.sha256(f"{item.shape}{item.dtype.str}".encode())
+        digest.update(item.ravel().view(np.uint8).data)
+        return digest.digest()
+    try:
+        return hashlib.sha256(pickle.dumps(item)).digest()
+    except (pickle.PicklingError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"Inputs are told apart by their pickles, but this {type(item).__name__} has none: {error}. "
+            "Let `change` make plain data, and build the model's own objects in `deliver`."
+        ) from error

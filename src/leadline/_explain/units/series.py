@@ -1,13 +1,13 @@
 """Anchors for time series."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, Unpack
 
 import numpy as np
 
 from leadline._errors import InputError, ModelError
 from leadline._explain.units.explainer import SearchOptions, SpaceExplainer
-from leadline._results import Anchor, Anchors
+from leadline._results import Anchor
 from leadline._spaces import series_layout
 from leadline._spaces.native import Channels, check_channels, check_count, on_native_batches
 from leadline._spaces.series_space import BorrowingSpace, InterpolatingSpace, SeriesSpace
@@ -51,9 +51,8 @@ class TimeSeriesExplainer(SpaceExplainer):
         self._window, self._channels, self._names = window, channels, channel_names
         super().__init__(on_native_batches(model), self._space, **options)
 
-    def explain_many(self, items: Iterable[Any], /, *, target: Any = None) -> Anchors:
-        """Each series' anchor, as `explain` gives it. A frame holds one series a row."""
-        return super().explain_many(series_layout.one_by_one(items), target=target)
+    def _one_by_one(self, items: Any) -> list[Any]:
+        return super()._one_by_one(series_layout.one_by_one(items))
 
     def _explain(self, item: Any, target: Any, deadline: float) -> Anchor:
         try:

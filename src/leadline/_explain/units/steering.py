@@ -12,6 +12,7 @@ CLEAR_EFFECT = 2.0  # standard errors
 N_EXPLORED, MIN_HITS, MAX_FITTED = 40, 6, 2048
 MAX_BYSTANDERS = 3
 FREE_ROUNDS, MAX_ROUNDS, GROWTH = 6, 30, 1.3
+FEW_UNITS = 48
 
 
 def steer(inquiry: Inquiry) -> None:
@@ -39,7 +40,7 @@ def _find_hits(inquiry: Inquiry) -> None:
     """Where nearly every sample misses and there are no scores, hide less until some hit."""
     hide = inquiry.hide / 2
     while hide * len(inquiry.live) >= 0.5:
-        margins = inquiry.margins(inquiry.seen()[1])
+        margins = inquiry.margins(inquiry.seen().places)
         if margins.dtype != bool or margins.sum() >= MIN_HITS:
             return
         inquiry.ask(inquiry.masks((), inquiry.afford(N_EXPLORED), hide))
@@ -48,10 +49,11 @@ def _find_hits(inquiry: Inquiry) -> None:
 
 def _propose(inquiry: Inquiry, near: Held, least: int, longest: int) -> tuple[Held, bool]:
     """The fewest of the strongest units that seem to miss little, or else those whose effect is clear."""
-    kept, places = inquiry.seen()
-    if len(kept) > MAX_FITTED:
-        chosen = np.r_[: MAX_FITTED // 4, len(kept) - 3 * MAX_FITTED // 4 : len(kept)]
-        kept, places = kept[chosen], places[chosen]
+    seen = inquiry.seen()
+    chosen = np.arange(len(seen.places))
+    if len(chosen) > MAX_FITTED:
+        chosen = np.append(chosen[: MAX_FITTED // 4], chosen[-3 * MAX_FITTED // 4 :])
+    kept, places = seen.kept(chosen), seen.places[chosen]
     margins, allowed = inquiry.margins(places), 1 - inquiry.options.min_precision
     forecast = Forecast.fit(kept, margins, near, inquiry.bystanders, inquiry.hide, inquiry.rng)
     unclear = np.flatnonzero(np.append(forecast.effects < CLEAR_EFFECT * forecast.errors, True))[0]
@@ -60,8 +62,10 @@ def _propose(inquiry: Inquiry, near: Held, least: int, longest: int) -> tuple[He
     n, missed = matching.sum(axis=0), matching[~inquiry.hits(places)].sum(axis=0)
     trust = (TRUST_SIDES if margins.dtype == bool else TRUST_MARGINS) / allowed
     expected = (missed + trust * forecast.misses[: len(n)]) / (n + trust)
+    # Among many weak units some seem strong by chance, so that short rules would be proposed and fail without end.
+    shortest = least if len(inquiry.live) > FEW_UNITS or least == len(inquiry.live) else 0
     for length in np.flatnonzero(expected <= AIM * allowed).tolist():
-        if not inquiry.has_tested(rule := tuple(units[:length].tolist())):
+        if length >= shortest and not inquiry.has_tested(rule := tuple(units[:length].tolist())):
             return rule, True
     return tuple(units.tolist()), False
 
