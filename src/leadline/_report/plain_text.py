@@ -39,9 +39,11 @@ def _parts(block: Block) -> Iterator[str]:
         case Grid():
             yield from [f"## {_text(block.title)}"] * bool(block.title)
             yield _table(block.header, block.lines, block.n_text_columns)
+            yield from [f"… and {block.n_unlisted:,} more."] * bool(block.n_unlisted)
         case Facts():
             yield "\n".join(f"- **{_text(name)}:** {_text(value)}" for name, value in block.facts.items())
         case _:
+            yield from [f"## {_text(block.title)}"] * bool(block.title)
             yield _text(block.text)
 
 

@@ -44,7 +44,8 @@ def _parts(block: Block) -> Iterator[RenderableType]:
             yield Text(grid.title, "bold")
         yield _table(grid)
         if n_left_out:
-            yield Text(f"… and {n_left_out:,} more. Save as .html, .csv or .json to see them all.", "dim")
+            forms = ".html, " * (not block.n_unlisted) + ".csv or .json"
+            yield Text(f"… and {n_left_out:,} more. Save as {forms} to see them all.", "dim")
     elif isinstance(block, Facts):
         facts = Table.grid(padding=(0, 2))
         for name, value in block.facts.items():

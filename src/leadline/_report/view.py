@@ -17,15 +17,15 @@ class Grid:
     lines: Sequence[Sequence[str]]
     n_text_columns: int  # the others hold figures
     n_brief_columns: int | None = None  # if set, a terminal or notebook shows only these, and the first lines
+    n_unlisted: int = 0  # further lines that not even a page shows
 
     def brief(self) -> "tuple[Grid, int]":
         """The part for a small screen, and the number of lines left out."""
         if self.n_brief_columns is None:
-            return self, 0
+            return self, self.n_unlisted
         lines = [line[: self.n_brief_columns] for line in self.lines[:BRIEF_LINES]]
-        return Grid(self.title, self.header[: self.n_brief_columns], lines, self.n_text_columns), len(self.lines) - len(
-            lines
-        )
+        n_left_out = len(self.lines) - len(lines) + self.n_unlisted
+        return Grid(self.title, self.header[: self.n_brief_columns], lines, self.n_text_columns), n_left_out
 
 
 @dataclass(frozen=True)
@@ -90,9 +90,10 @@ class Bar:
 class Bars:
     title: str
     bars: Sequence[Bar]
+    header: tuple[str, str] = ("prediction", "covered")  # where they are drawn as a table
 
     def grid(self) -> Grid:
-        return Grid(self.title, ("prediction", "covered"), [(bar.label, bar.text) for bar in self.bars], 1)
+        return Grid(self.title, self.header, [(bar.label, bar.text) for bar in self.bars], 1)
 
 
 Block: TypeAlias = Grid | Facts | Note | Matrix | Curve | Bars | Drawing | Gallery

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import pandas as pd
+
 from leadline._report import View
 from leadline._results.audit import Audit
 from leadline._results.changes import Finding, Swap
+from leadline._results.directions import count_swapped
 from leadline._results.result import Result
 
 
@@ -29,6 +32,7 @@ class LabelCheck(Result):
     audit: Audit
     tolerance: float | None = None  # for numbers: a smaller departure is none
     notes: tuple[str, ...] = ()
+    classes: tuple[Any, ...] = ()  # of either side, also those that no swap names
 
     @property
     def suspects(self) -> list[int]:
@@ -40,5 +44,20 @@ class LabelCheck(Result):
         """The share of all rows that are suspect."""
         return len(self.details) / self.audit.n_rows
 
+    def rate_of(self, before: Any = None, after: Any = None) -> float:
+        """The share of all rows that are suspect and have the label `after` where `before` was expected.
+
+        None stands for any class. For numbers, pass "up" or "down".
+        """
+        return count_swapped(self.swaps, self.classes, self.tolerance, before, after) / self.audit.n_rows
+
+    def to_frame(self) -> Any:
+        """A pandas table with one line for each suspect, worst first, indexed by its row's position."""
+        rules = {position: str(finding.rule) for position, finding in enumerate(self.findings)}
+        lines = [(s.label, s.expected, s.score, None if s.finding is None else rules[s.finding]) for s in self.details]
+        return pd.DataFrame(lines, pd.Index(self.suspects, int, name="row"), ["label", "expected", "score", "rule"])
+
     def _view(self, *, include_rows: bool = False) -> View:
-        raise NotImplementedError
+        from leadline._results.change_views import label_check_view
+
+        return label_check_view(self)

@@ -1,0 +1,166 @@
+"""Dataclasses as JSON and back, by their type hints. The hints say what to build, so the JSON names no code."""
+
+import datetime as dt
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, asdict, dataclass, fields, is_dataclass
+from enum import Enum
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from leadline._errors import InputError
+from leadline._results.row import Row
+from leadline._rules import Between, Near, Outputs, Rule
+from leadline._tables import plain
+
+_SCALARS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+class Form(NamedTuple):
+    """How a type is stored, where that is not field by field."""
+
+    dump: Callable[[Any], Any]
+    load: Callable[[Any], Any]
+
+
+@dataclass(frozen=True)
+class Codec:
+    """Knows scalars, tuples, optionals, enums, literals, rules, rows and dataclasses. Any other hint is a value's."""
+
+    forms: Mapping[type, Form]
+    derived: Mapping[type, tuple[str, ...]]  # properties that are written for other programs, and never read
+
+    def dump(self, value: Any, hint: Any) -> Any:
+        hint, _ = _required(hint)
+        if value is None:
+            return None
+        if hint in _SCALARS:
+            return hint(value)
+        if form := self.forms.get(hint):
+            return form.dump(value)
+        if hint is Rule:
+            return str(value)
+        if hint is Row:
+            return dump_row(value)
+        if get_origin(hint) is tuple:
+            return list(map(self.dump, value, _item_hints(hint, len(value))))
+        if is_dataclass(hint):
+            stored = {name: self.dump(getattr(value, name), own) for name, own, _ in _fields(hint)}
+            return {name: dump_value(getattr(value, name)) for name in self.derived.get(type(value), ())} | stored
+        return value.name.lower() if _is_enum(hint) else dump_value(value)
+
+    def load(self, body: Any, hint: Any, name: str) -> Any:
+        """`name` is for the message if `body` is not what the hint says."""
+        hint, optional = _required(hint)
+        if body is None and optional:
+            return None
+        if hint in _SCALARS:
+            _expect(type(body) is hint or (hint is float and type(body) is int), name, body, _SCALARS[hint])
+            return hint(body)
+        if form := self.forms.get(hint):
+            return form.load(body)
+        if hint is Rule:
+            return Rule.parse(self.load(body, str, name))
+        if get_origin(hint) is tuple:
+            _expect(isinstance(body, list), name, body, "a list")
+            hints = _item_hints(hint, len(body))
+            _expect(len(body) == len(hints), name, body, f"a list of {len(hints)}")
+            return tuple(self.load(item, own, name) for item, own in zip(body, hints, strict=True))
+        if hint is Row or is_dataclass(hint):
+            _expect(isinstance(body, dict), name, body, "an object")
+            return load_row(body) if hint is Row else self._load_fields(body, hint)
+        if choices := _choices(hint):
+            _expect(isinstance(body, str) and body in choices, name, body, f"one of {', '.join(choices)}")
+            return choices[body]
+        return load_value(body)
+
+    def _load_fields(self, body: dict[str, Any], kind: Any) -> Any:
+        """A field with a default may be absent, so that files from before it was added still load."""
+        present = (field for field in _fields(kind) if field.required or field.name in body)
+        return kind(**{name: self.load(body[name], hint, name) for name, hint, _ in present})
+
+
+class _Field(NamedTuple):
+    name: str
+    hint: Any
+    required: bool
+
+
+@cache
+def _fields(kind: Any) -> tuple[_Field, ...]:
+    hints = get_type_hints(kind)
+    return tuple(
+        _Field(f.name, hints[f.name], f.default is MISSING and f.default_factory is MISSING) for f in fields(kind)
+    )
+
+
+@cache
+def _required(hint: Any) -> tuple[Any, bool]:
+    """The hint without its `| None`, and whether it had one."""
+    members = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    others = [member for member in members if member is not NoneType]
+    return others[0] if len(others) == 1 else Any, len(others) < len(members)
+
+
+def _item_hints(hint: Any, length: int) -> tuple[Any, ...]:
+    hints = get_args(hint)
+    return hints[:1] * length if hints[-1] is ... else hints
+
+
+def _is_enum(hint: Any) -> bool:
+    return isinstance(hint, type) and issubclass(hint, Enum)
+
+
+def _choices(hint: Any) -> dict[str, Any]:
+    if _is_enum(hint):
+        return {member.name.lower(): member for member in hint}
+    return {choice: choice for choice in get_args(hint)} if get_origin(hint) is Literal else {}
+
+
+def _expect(holds: bool, name: str, body: Any, expected: str) -> None:
+    if not holds:
+        raise InputError(f"its {name!r} is {repr(body)[:40]}, which is not {expected}")
+
+
+def dump_row(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: dump_value(value) for name, value in row.items()}
+
+
+def load_row(body: dict[str, Any]) -> Row:
+    return Row((name, load_value(value)) for name, value in body.items())
+
+
+def dump_value(value: Any) -> Any:
+    """A value, a prediction, a rule, or a tuple of those."""
+    if isinstance(value, tuple | list):
+        return list(map(dump_value, value))
+    if isinstance(value, np.generic):
+        return dump_value(plain(value))
+    if isinstance(value, Rule):
+        return {"rule": str(value)}
+    if isinstance(value, dt.datetime):
+        return {"date": value.isoformat()}
+    if isinstance(value, Outputs):
+        return {"outputs": [[dump_value(key), dump_value(part)] for key, part in value.pairs]}
+    return {type(value).__name__.lower(): asdict(value)} if isinstance(value, Between | Near) else value
+
+
+def load_value(body: Any) -> Any:
+    match body:
+        case {"date": text}:
+            return dt.datetime.fromisoformat(text)
+        case {"outputs": pairs}:
+            return Outputs(tuple((load_value(key), load_value(part)) for key, part in pairs))
+        case {"between": bounds}:
+            return Between(**bounds)
+        case {"near": bounds}:
+            return Near(**bounds)
+        case {"rule": text}:
+            return Rule.parse(text)
+        case list():
+            return tuple(map(load_value, body))
+        case dict():
+            raise InputError(f"{str(body)[:40]} is not a value")
+    return body
