@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from leadline._cli import table_commands, unit_commands
+from leadline._cli import change_commands, table_commands, unit_commands
 from leadline._cli.terminal import BAD_INPUT, tell, tolerate_any_text
 from leadline._errors import LeadlineError
 from leadline._version import __version__
@@ -41,6 +41,8 @@ def _leadline(
 app.command()(table_commands.explain)
 app.command()(table_commands.summarize)
 app.command()(table_commands.certify)
+app.command()(change_commands.compare)
+app.command()(change_commands.check_labels)
 app.command()(unit_commands.explain_text)
 app.command()(unit_commands.summarize_text)
 app.command()(unit_commands.explain_image)

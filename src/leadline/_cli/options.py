@@ -53,15 +53,19 @@ class SummaryOptions:
 
 
 @dataclass(frozen=True)
-class SearchOptions:
-    min_precision: Annotated[float, _search("How often a rule must hold.", metavar="P")] = 0.95
-    confidence: Annotated[float, _search("How sure its certificate must be.", metavar="P")] = 0.95
+class EffortOptions:
+    confidence: Annotated[float, _search("How sure the test of a rule must be.", metavar="P")] = 0.95
     seed: Annotated[int, _search("The same seed gives the same rules.", metavar="N")] = 0
     max_conditions: Annotated[int | None, _search("The longest rule.", metavar="N")] = None
     model_rows: Annotated[int | None, _search("The most rows to ask the model about.", metavar="N")] = None
     seconds: Annotated[float | None, _search("The longest time to search.", metavar="S")] = None
     batch_size: Annotated[int | None, _search("The most rows in one call of the model.", metavar="N")] = None
     threads: Annotated[int | None, _search("Calls of the model at once, if it is safe for that.", metavar="N")] = None
+
+
+@dataclass(frozen=True)
+class SearchOptions(EffortOptions):
+    min_precision: Annotated[float, _search("How often a rule must hold.", metavar="P")] = 0.95
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,7 @@ class SaveOptions:
     output: Annotated[
         Path | None,
         _output(
-            "Save as .json, .html, .md; anchors as .csv; a table's summary as .sql or .dmn.",
+            "Save as .json, .html, .md; anchors, findings or suspects as .csv; a table's summary as .sql or .dmn.",
             "--output",
             "-o",
             metavar="FILE",

@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import typer
 
@@ -10,6 +11,7 @@ from leadline._cli.terminal import INTERRUPTED, console, tell
 from leadline._errors import InputError
 from leadline._loading import model_file
 from leadline._results import Result, check_destination
+from leadline._results.storage import to_json
 
 
 def check(options: SaveOptions, kind: type[Result], model: str | None, tables: list[Path | None]) -> None:
@@ -24,14 +26,15 @@ def check(options: SaveOptions, kind: type[Result], model: str | None, tables: l
             raise InputError(f"--output {options.output} would overwrite an input. Choose another name.")
 
 
-def deliver(result: Result, options: SaveOptions) -> None:
+def deliver(result: Result, options: SaveOptions, **beside: Any) -> None:
+    """What is given `beside` the result is added to the JSON that is printed."""
     include_rows = isinstance(options, OutputOptions) and options.include_rows
     if options.output is not None:
         result.save(options.output, include_rows=include_rows)
         tell(f"Saved {options.output}.")
     if options.json:
         # JSON is UTF-8, whatever the terminal's encoding.
-        sys.stdout.buffer.write(f"{result.to_json(include_rows=include_rows).rstrip()}\n".encode())
+        sys.stdout.buffer.write(to_json(result, include_rows=include_rows, **beside).encode())
         sys.stdout.flush()
     else:
         console().print(result)

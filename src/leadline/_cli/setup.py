@@ -1,6 +1,6 @@
 """From the files and options of a command to an explainer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,15 @@ import pandas as pd
 
 from leadline._cli import values
 from leadline._cli.matching import ColumnChoice, adapt
-from leadline._cli.options import BeamOptions, ColumnOptions, FileOptions, LayoutOptions, ModelOptions, SearchOptions
+from leadline._cli.options import (
+    BeamOptions,
+    ColumnOptions,
+    EffortOptions,
+    FileOptions,
+    LayoutOptions,
+    ModelOptions,
+    SearchOptions,
+)
 from leadline._cli.terminal import tell
 from leadline._errors import InputError
 from leadline._explain import Budget, Explainer
@@ -21,6 +29,8 @@ from leadline._tables import listing
 from leadline._tables.file_dates import parse_iso_dates
 from leadline._tables.file_options import ReadOptions
 from leadline._tables.files import read_table
+
+_SEARCH_OPTIONS = ("min_precision", "confidence", "seed", "max_conditions")
 
 
 @dataclass(frozen=True)
@@ -51,22 +61,22 @@ def read_rows(
     """The model's columns of the reference rows and then of any others, and the number of reference rows."""
     text, drop = values.names(files.text), [*values.names(files.drop), *without]
     first = ColumnChoice(reference or data, predictor.columns, predictor.n_columns, drop)
-    frame = _read(first, text, files)
+    frame = read_chosen(first.file, first, text, files)
     n_reference, header = len(frame), first.header
     if reference is not None:
         # A few rows may not show that a column is text, or has fractions; the two files must agree.
         words = [name for name, column in parse_iso_dates(frame).items() if _is_text(column)]
         second = ColumnChoice(data, tuple(frame.columns), None, drop)
-        rows = _read(second, text + words, files).set_axis(frame.columns, axis="columns")
+        rows = read_chosen(data, second, text + words, files).set_axis(frame.columns, axis="columns")
         frame, header = _stack(frame, rows, data), header + second.header
-    _check_names(files, header, data)
+    check_names(files, header, data)
     return frame, n_reference
 
 
 def read_features(data: Path, files: FileOptions, without: Sequence[str]) -> pd.DataFrame:
     choice = ColumnChoice(data, None, None, [*values.names(files.drop), *without])
-    frame = _read(choice, values.names(files.text), files)
-    _check_names(files, choice.header, data)
+    frame = read_chosen(data, choice, values.names(files.text), files)
+    check_names(files, choice.header, data)
     return frame
 
 
@@ -85,7 +95,7 @@ def read_columns(data: Path, names: Sequence[str], files: FileOptions) -> pd.Dat
     )
 
 
-def _check_names(files: FileOptions, header: list[str], data: Path) -> None:
+def check_names(files: FileOptions, header: list[str], data: Path) -> None:
     for option, given in {"--drop": files.drop, "--text": files.text}.items():
         if unknown := [name for name in values.names(given) if name not in header]:
             raise InputError(f"{option} names {unknown[0]!r}, which is not a column of {data}.")
@@ -98,10 +108,10 @@ def build_explainer(
     return Explainer(inputs.predictor, inputs.reference, **options)
 
 
-def search_options(search: SearchOptions, beam: BeamOptions) -> dict[str, Any]:
-    """What every explainer takes."""
+def search_options(search: EffortOptions, beam: BeamOptions) -> dict[str, Any]:
+    """What every verb takes."""
     limits = _given(search, ("model_rows", "seconds", "batch_size", "threads"))
-    options = _given(search, ("min_precision", "confidence", "seed", "max_conditions")) | {"budget": Budget(**limits)}
+    options = _given(search, (name for name in _SEARCH_OPTIONS if hasattr(search, name))) | {"budget": Budget(**limits)}
     if settings := _given(beam, vars(beam)):
         if beam.bandit is None:
             raise InputError("--beam-width and --bins belong to the published search. Pass --search too.")
@@ -133,8 +143,10 @@ def load(source: str, options: ModelOptions) -> Predictor:
     return with_cutoff(model, options.cutoff, positive=options.positive)
 
 
-def _read(choice: ColumnChoice, text: list[str], files: FileOptions) -> pd.DataFrame:
-    return read_table(choice.file, replace(_read_options(text, files), select=choice, note=tell), parse_dates=False)
+def read_chosen(
+    file: Path, choice: Callable[[list[str]], list[str]], text: list[str], files: FileOptions
+) -> pd.DataFrame:
+    return read_table(file, replace(_read_options(text, files), select=choice, note=tell), parse_dates=False)
 
 
 def _read_options(text: list[str], files: FileOptions) -> ReadOptions:

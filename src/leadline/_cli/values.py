@@ -9,7 +9,7 @@ import pandas as pd
 
 from leadline._errors import InputError
 from leadline._models.predictor import Predictor, match_class
-from leadline._results import Anchor, Anchors, Summary, load_result
+from leadline._results import Anchor, Anchors, Comparison, LabelCheck, Summary, load_result
 from leadline._rules import Between, Rule
 
 
@@ -45,6 +45,8 @@ def rule_or_summary(text: str) -> Any:
     saved = load_result(text)
     if isinstance(saved, Anchors):
         raise InputError(f"{text} holds the anchors of many rows. Pass a saved summary, a saved anchor, or a rule.")
+    if isinstance(saved, Comparison | LabelCheck):
+        raise InputError(f"{text} holds findings, which claim no prediction. Pass one's rule, with --prediction.")
     if not isinstance(saved, Anchor | Summary) or getattr(saved, "subject", None):
         raise InputError(f"{text} is about texts, images or series. Only rules on a table can be certified again.")
     return saved
