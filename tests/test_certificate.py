@@ -4,7 +4,7 @@ from scipy.stats import binom
 from support import product, true_precision
 
 import leadline as ll
-from leadline._search import kl_bounds, lower_bound, passes, risk_for
+from leadline._search import Thrift, kl_bounds, lower_bound, passes, risk_for
 
 
 def test_kl_bounds():
@@ -87,3 +87,9 @@ def test_precision_is_that_of_the_promised_change():
         assert anchor.precision == pytest.approx(truth, abs=2 / anchor.n_samples**0.5)
         assert anchor.certified == (truth > 0.95)
     assert explainer.certify("echo >= 6").observed_precision == 1
+
+
+def test_thrift_has_a_next_size_for_every_count():
+    sizes = [Thrift(0.025, 22).next_size(n - misses, n, 0.95) for n in range(1, 900) for misses in range(min(n, 50))]
+    assert min(sizes) == 0
+    assert max(sizes) <= 22 / 0.05

@@ -1,9 +1,9 @@
 """Finding and certifying rules, blind to the kind of data."""
 
+from leadline._checks import check_among, check_whole
 from leadline._search.beam import Beam, Certify, Numbered, Pull, beam_search, relay
 from leadline._search.bitsets import count, pack, unpack
 from leadline._search.certificate import Plan, Thrift, kl_bounds, lower_bound, passes, risk_for
-from leadline._search.checks import check_among, check_whole
 from leadline._search.contrast import Contrast, gains, p_value, worth
 from leadline._search.cover import Market, Offer, arrange, choose, union
 from leadline._search.evidence import Evidence, Layout, Rows

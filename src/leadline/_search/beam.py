@@ -5,9 +5,9 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from leadline._checks import check_among, check_whole
 from leadline._errors import InputError
 from leadline._search.bandits import BANDITS, Aim, Arms, pick
-from leadline._search.checks import check_among, check_whole
 from leadline._search.lockstep import Task
 
 Result = TypeVar("Result")

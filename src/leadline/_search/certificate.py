@@ -96,7 +96,7 @@ class Thrift:
             return math.ceil(2 / allowed)
         lacking = -math.log(self.risk) - log_wealth(hits, n, floor)
         miss_rate = (n - hits + 0.3) / (n + 1 / allowed)
-        likely = lacking / divergence(1 - miss_rate, floor) if miss_rate < allowed else math.inf
+        likely = lacking / divergence(1 - miss_rate, floor) if miss_rate < 0.999 * allowed else math.inf
         if likely > self.patience / allowed or n > 2 * self.patience / allowed:
             return 0
         return math.ceil(max(0.6 * likely, 1.2 * lacking / allowed, 0.4 / allowed))
