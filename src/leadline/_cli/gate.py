@@ -41,6 +41,8 @@ class Gate:
         output.deliver(result, shown, gate=verdict)
         ends = {"from": self.before, "to": self.after}
         way = "".join(f" {word} {end!r}" for word, end in ends.items() if end is not None)
+        if way and result.tolerance is not None:
+            way = f" {self.before or self.after}"
         counted = f"changed{way}" if isinstance(result, Comparison) else "are suspect" + f", going{way}" * bool(way)
         tell(
             f"{'Passed' if passed else 'Failed'}: {round(rate * n_rows):,} of {n_rows:,} rows ({100 * rate:.4g}%) "

@@ -29,7 +29,7 @@ REASONS = {
     Doubt.BASELINE: "A baseline model changes these rows about as often, so refitting alone may explain it.",
     Doubt.CLOSE_CALLS: "Only close calls changed here, which any refitting may tip.",
 }
-TRUSTED = {"model": "a model", "sample": "a sample", "nothing": "nothing, so labels are judged by the other rows'"}
+TRUSTED = {"model": "a model", "sample": "a sample", "nothing": "nothing; each label is judged by the other rows"}
 
 
 def comparison_view(comparison: Comparison, include_rows: bool) -> View:
@@ -58,10 +58,9 @@ def label_check_view(check: LabelCheck) -> View:
     shares = _shares("Suspect", len(check.details), n_systematic, check)
     blocks.append(Facts({**shares.facts, "Trusted": TRUSTED[check.trusted]}))
     if not check.findings:
-        lack = "No findings: no rule was confirmed within which the suspects gather."
-        blocks.append(Note(lack if check.details else "No findings, and no label is suspect."))
+        blocks.append(Note(_nothing_departs(check)))
     blocks += [finding_bars(f"Finding {number}", finding) for number, finding in enumerate(check.findings, 1)]
-    blocks += [*_suspects(check), *_notes(check)]
+    blocks += [*_notes(check), *_suspects(check)]  # a long list must not bury what it cannot show
     badge = f"{_n_findings(check)}, {len(check.details):,} suspect{'s' * (len(check.details) != 1)}"
     good = not check.findings and not check.details
     return View(f"Labels of {check.audit.n_rows:,} rows", badge, good, blocks, _record(check.audit), LABELS_GUIDE)
@@ -89,6 +88,14 @@ def _nothing_found(comparison: Comparison) -> str:
     if comparison.doubted:
         return "No findings but doubted ones, which may be no more than the usual variation between fits."
     return "No findings: the changes are scattered. No rule was confirmed within which they gather."
+
+
+def _nothing_departs(check: LabelCheck) -> str:
+    if check.trusted == "nothing":
+        return "No findings: those need a trusted model or sample." + " No label is suspect." * (not check.details)
+    if not check.details:
+        return "No findings, and no label is suspect."
+    return "No findings: no rule was confirmed within which the suspects gather."
 
 
 def _doubted(comparison: Comparison) -> Iterator[Block]:
@@ -129,6 +136,6 @@ def _notes(result: Comparison | LabelCheck) -> Iterator[Note]:
 
 
 def _record(audit: Audit) -> dict[str, str]:
-    entries = record(audit)
+    entries = record(audit) | ({} if audit.linked else {"Changed together": ""})
     entries["Options"] = entries["Options"].removeprefix(f"min_precision={audit.min_precision}, ")
     return {name.replace("explained", "compared"): value for name, value in entries.items() if value}

@@ -47,8 +47,7 @@ class Codec:
         if get_origin(hint) is tuple:
             return list(map(self.dump, value, _item_hints(hint, len(value))))
         if is_dataclass(hint):
-            stored = {name: self.dump(getattr(value, name), own) for name, own, _ in _fields(hint)}
-            return {name: dump_value(getattr(value, name)) for name in self.derived.get(type(value), ())} | stored
+            return self._dump_fields(value, hint)
         return value.name.lower() if _is_enum(hint) else dump_value(value)
 
     def load(self, body: Any, hint: Any, name: str) -> Any:
@@ -75,6 +74,10 @@ class Codec:
             _expect(isinstance(body, str) and body in choices, name, body, f"one of {', '.join(choices)}")
             return choices[body]
         return load_value(body)
+
+    def _dump_fields(self, value: Any, kind: Any) -> dict[str, Any]:
+        stored = {name: self.dump(getattr(value, name), own) for name, own, _ in _fields(kind)}
+        return {name: dump_value(getattr(value, name)) for name in self.derived.get(kind, ())} | stored
 
     def _load_fields(self, body: dict[str, Any], kind: Any) -> Any:
         """A field with a default may be absent, so that files from before it was added still load."""

@@ -60,7 +60,7 @@ def anchor_grids(finding: Finding, include_rows: bool) -> Iterator[Block]:
     if not (given := {side: anchor for side, anchor in anchors.items() if anchor}):
         return
     columns = [("IF", "THEN", ""), *map(_anchor_cells, given.values())]
-    header = ("", *(f"{side}, for a typical changed row" for side in given))
+    header = ("", *(f"{side}, for one changed row" for side in given))
     yield Grid("", header, list(zip(*columns, strict=True)), n_text_columns=len(header))
     for side, anchor in given.items() if include_rows else ():
         grids = (grid for grid in example_grids(anchor) if isinstance(grid, Grid))
@@ -69,7 +69,8 @@ def anchor_grids(finding: Finding, include_rows: bool) -> Iterator[Block]:
 
 def _anchor_cells(anchor: Anchor) -> tuple[str, str, str]:
     verdict = "certified" + ", thin" * anchor.thin if anchor.certified else f"not certified: {anchor.status}"
-    return str(anchor.rule), prediction_of(anchor), f"{verdict}; covers {percent(anchor.coverage)}"
+    rule = str(anchor.rule) if anchor._has_rule else ""
+    return rule, prediction_of(anchor), f"{verdict}; covers {percent(anchor.coverage)}"
 
 
 def _judged(finding: Finding) -> Iterator[Bar]:
