@@ -145,11 +145,11 @@ def test_spoiled_file_names_the_cause(anchor, tmp_path, spoil, cause):
 
 def test_failed_save_keeps_the_old_file(anchor, tmp_path, monkeypatch):
     def full_disk(path, *_, **__):
-        path.write_bytes(b"half")
+        path.write_text("half")
         raise OSError(28, "No space left on device")
 
     (tmp_path / "out.json").write_text("old")
-    monkeypatch.setattr(Path, "write_text", full_disk)
+    monkeypatch.setattr(Path, "write_bytes", full_disk)
     with pytest.raises(ll.InputError, match="No space"):
         anchor.save(tmp_path / "out.json")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

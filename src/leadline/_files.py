@@ -7,12 +7,12 @@ from pathlib import Path
 from leadline._errors import InputError
 
 
-def write_whole(path: str | os.PathLike[str], text: str) -> None:
+def write_whole(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Replace `path` in one step, so that a failure leaves the old file and no part of the new one."""
     target = Path(path).resolve()
     draft = target.with_name(f".{secrets.token_hex(8)}.part")
     try:
-        draft.write_text(text, encoding="utf-8", newline="")
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
         if target.exists():
             draft.chmod(target.stat().st_mode)
         draft.replace(target)

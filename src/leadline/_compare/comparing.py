@@ -101,6 +101,7 @@ def compare(
             rng.permutation(len(changes)),
             **chosen,
         ),
+        classes=changes.classes,
         tolerance=changes.tolerance,
         doubted=tuple(finding for finding in found if finding.doubt),
         unseen=tuple(unseen),

@@ -51,7 +51,8 @@ class Probe:
         taken = np.any([np.zeros(N_MADE_UP, bool), *(space.matches(finding.rule) for finding in known)], axis=0)
         for finding in Finder(Terrain(space, self.terrain.max_conditions, rng), changes, criteria, taken).find(rng):
             support, n_rows = int(self.space.matches(finding.rule).sum()), len(self.space.table)
-            if support < THIN_SUPPORT or support / n_rows < SPARSE * finding.support / N_MADE_UP:
+            sparse = support < THIN_SUPPORT or support / n_rows < SPARSE * finding.support / N_MADE_UP
+            if sparse and finding.n_changed >= THIN_SUPPORT:
                 yield replace(finding, support=support)
 
     def anchors(self, finding: Finding, row: int) -> list[Anchor | None]:

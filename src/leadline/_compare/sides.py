@@ -69,7 +69,7 @@ def read_sides(
     sides = []
     for option, side in given.items():
         if option in predictors:
-            name = getattr(side, "__name__", None) or type(side).__name__.replace("Predictor", "model")
+            name = getattr(side, "__name__", None) or predictors[option].name
             predictor = _on_own_columns(predictors[option], table, columns)
             sides.append(_model_side(option, name, Sampler(space, Caller(predictor), seed, budget)))
         elif isinstance(side, str):

@@ -25,6 +25,7 @@ class Predictor:
     columns: tuple[str, ...] | None = None  # the names that it was fitted on; LightGBM has _ for a space
     n_columns: int | None = None
     decision: str | None = None  # how scores become answers, for the audit record
+    name: str = "model"  # its type; of a pipeline, that of the last step
     unknown_token: str | None = None  # what its tokenizer reads as a word that it does not know
 
     def __call__(self, batch: Any) -> Any:
@@ -94,6 +95,9 @@ def _estimator_fields(model: Any) -> dict[str, Any]:
         )
     return {
         "predict": model.predict,
+        "name": type(
+            model.steps[-1][1] if hasattr(model, "steps") and comes_from(model, "sklearn") else model
+        ).__name__,
         "kind": "class" if labels else _declared_kind(model),
         "classes": tuple(label.item() if isinstance(label, np.generic) else label for label in labels) or None,
         "probabilities": getattr(model, "predict_proba", None) if labels else None,
