@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from leadline._compare.finder import Criteria
 from leadline._compare.sides import is_model, read_sides
@@ -18,8 +19,6 @@ from leadline._report import Progress
 from leadline._results import LabelCheck
 from leadline._results.label_check import Suspect
 from leadline._spaces import TableSpace
-
-N_AUDITED_ROWS = 2048
 
 
 def check_labels(
@@ -56,16 +55,16 @@ def check_labels(
     """
     options = Options(0.95, confidence, max_conditions, Budget() if budget is None else budget, seed)
     criteria, kind = Criteria(max_findings, min_excess, options.confidence), _kind(labels, trusted)
-    columns = dict(categorical=categorical, ordered=ordered, cuts=cuts, linked=linked, one_hot=one_hot, exclude=exclude)
+    declared = {"categorical": categorical, "ordered": ordered, "cuts": cuts, "linked": linked, "one_hot": one_hot}
     given, rng = {"labels": labels} | ({"trusted": trusted} if kind == "model" else {}), seeded(options.seed, "compare")
     with Progress("Checking labels", shown=progress):
-        space, sides = read_sides(data, given, columns, options.seed, options.budget)
+        space, sides = read_sides(data, given, declared | {"exclude": exclude}, options.seed, options.budget)
         judge = Judge(Terrain(space, max_conditions, rng), sides[0], criteria, tolerance, rng)
         if kind == "model":
             verdict = judge.by_model(sides[1], options.budget)
         else:
             verdict = judge.by_sample(trusted) if kind == "sample" else judge.alone()
-        changes, audited = verdict.changes, space.random_rows(N_AUDITED_ROWS, rng)
+        changes, audited = verdict.changes, rng.permutation(len(space.table))
         others = {"max_findings": max_findings, "min_excess": min_excess, "tolerance": tolerance}
         return LabelCheck(
             findings=verdict.findings,
@@ -95,13 +94,13 @@ def _kind(labels: Any, trusted: Any) -> Literal["model", "sample", "nothing"]:
 
 def _suspects(verdict: Verdict, space: TableSpace) -> tuple[Suspect, ...]:
     changes, rows = verdict.changes, np.flatnonzero(verdict.suspect)
-    findings = np.full(len(changes), -1)
+    findings = np.full(len(changes), None)
     for position, finding in reversed(list(enumerate(verdict.findings))):
         findings[space.matches(finding.rule)] = position
-    rows = rows[np.lexsort((-verdict.scores[rows], findings[rows] < 0))]
+    rows = rows[np.lexsort((-verdict.scores[rows], pd.isna(findings[rows])))]
     labels, expected = (
         side[rows] if changes.tolerance is not None else np.array(changes.classes, object)[side[rows]]
         for side in (changes.after, changes.before)
     )
-    fields = (rows, labels, expected, verdict.scores[rows], np.where(findings[rows] < 0, None, findings[rows]))
+    fields = (rows, labels, expected, verdict.scores[rows], findings[rows])
     return tuple(map(Suspect, *(field.tolist() for field in fields)))

@@ -1,5 +1,6 @@
 """The model that stands in where no trusted one is given: quick to fit, on a bounded number of rows."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,7 +14,8 @@ from leadline._tables import Array, Column, Table
 
 MAX_FITTED_ROWS, MAX_FITTED_CELLS, BATCH_SIZE = 32_768, 1_000_000, 32_768
 FEW_ROWS = 10_000  # below which five folds are cheap
-MAX_BOOSTED_CLASSES = 6
+MAX_BOOSTED_CLASSES = 3
+MAX_INPUT = 1e30  # randomised trees work in single precision
 
 
 class Rows(NamedTuple):
@@ -26,7 +28,12 @@ class Rows(NamedTuple):
 
 class Guess(NamedTuple):
     expected: Array
-    doubt: Array  # for classes: the expected class's share of the probability that it and the label have together
+    best: Array  # for classes: the probability of the expected one
+    own: Array  # and that of the row's label
+
+    @classmethod
+    def sure(cls, expected: Array, labels: Array) -> "Guess":
+        return cls(expected, np.ones(len(labels)), (expected == labels).astype(float))
 
 
 Guesser = Callable[[Rows], Guess]
@@ -50,36 +57,43 @@ class Learner:
     encoding: Encoding
     is_number: bool
 
+    def rows(self, frame: Any, labels: Array) -> Rows:
+        inputs = self.encoding(frame).astype(float, copy=False)
+        return Rows(inputs.clip(-MAX_INPUT, MAX_INPUT, out=inputs), labels)
+
     def out_of_fold(self, data: Rows, usable: Array, trusted: Rows, rng: np.random.Generator) -> Guess:
         """Each row's guess comes from the `usable` rows of the other folds, and from all trusted rows."""
         order, n_folds = rng.permutation(len(usable)), 5 if len(usable) < FEW_ROWS else 3
-        guess = Guess(np.empty_like(data.labels), np.empty(len(usable)))
+        guess = Guess(np.empty_like(data.labels), *np.empty((2, len(usable))))
         for fold in range(n_folds):
             others = np.delete(order, np.s_[fold::n_folds])
             fitted = data.take(others[usable[others]][:MAX_FITTED_ROWS])
             guesser = self.fit(Rows(*map(np.concatenate, zip(trusted, fitted, strict=True))))
             for start in range(0, len(own := np.sort(order[fold::n_folds])), BATCH_SIZE):
                 batch = own[start : start + BATCH_SIZE]
-                guess.expected[batch], guess.doubt[batch] = guesser(data.take(batch))
+                guess.expected[batch], guess.best[batch], guess.own[batch] = guesser(data.take(batch))
         return guess
 
     def fit(self, rows: Rows) -> Guesser:
         """On as many of the first rows as are quick to fit."""
         inputs, labels = rows.take(np.arange(min(len(rows.labels), MAX_FITTED_CELLS // rows.inputs.shape[1])))
-        known = ~np.isnan(inputs).all(axis=0)
+        known: Array = np.logical_not(np.isnan(inputs).all(axis=0))
         if not np.ptp(labels) or not known.any():
             usual = np.median(labels) if self.is_number else np.bincount(labels).argmax()
-            return lambda asked: Guess(np.full(len(asked.labels), usual), np.where(asked.labels == usual, 0.5, 1))
-        estimator = self._estimator(labels, known).fit(inputs[:, known], _tamed(labels) if self.is_number else labels)
+            return lambda asked: Guess.sure(np.full(len(asked.labels), usual), asked.labels)
+        estimator = self._estimator(labels, known)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The number of unique classes")  # the scale has settled that they are
+            estimator.fit(inputs[:, known], _tamed(labels) if self.is_number else labels)
         if self.is_number:
-            return lambda asked: Guess(estimator.predict(asked.inputs[:, known]), np.zeros(len(asked.labels)))
+            return lambda asked: Guess.sure(estimator.predict(asked.inputs[:, known]), asked.labels)
         return lambda asked: _guess(estimator.predict_proba(asked.inputs[:, known]), estimator.classes_, asked.labels)
 
     def _estimator(self, labels: Array, known: Array) -> Any:
         from sklearn.ensemble import ExtraTreesClassifier
 
         if not self.is_number and len(np.unique(labels)) > MAX_BOOSTED_CLASSES:  # boosting grows trees for each class
-            return ExtraTreesClassifier(30, max_features=0.5, min_samples_leaf=3, max_leaf_nodes=2048, random_state=0)
+            return ExtraTreesClassifier(20, max_features=0.5, min_samples_leaf=3, max_leaf_nodes=2048, random_state=0)
         return boosting(
             np.compress(known, self.encoding.categorical).tolist(),
             is_number=self.is_number,
@@ -93,7 +107,7 @@ class Learner:
 
 def _guess(probabilities: Array, classes: Array, labels: Array) -> Guess:
     own, best = (probabilities * (classes == labels[:, None])).sum(axis=1), probabilities.max(axis=1)
-    return Guess(classes[probabilities.argmax(axis=1)], best / (best + own))
+    return Guess(classes[probabilities.argmax(axis=1)], best, own)
 
 
 def _tamed(numbers: Array) -> Array:

@@ -5,8 +5,9 @@ trusted rows that the model never saw: within it they must agree with the model 
 both are labelled alike that is down to chance, however poor the model is.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,8 @@ from leadline._spaces import TableSpace
 from leadline._tables import Array, Column, Table, aligned, listing
 
 MAX_SEARCHED_ROWS = 32_768
-N_LIKELY_LEADS = 3
+WIDESPREAD, WIDESPREAD_LEVEL = 0.3, 1e-4  # an excess of departures over all rows, and its chance
+N_SEARCHES, N_LIKELY_LEADS, N_ERRATIC_LEADS = 3, 2, 2
 
 
 def read_sample(pair: tuple[Any, Any], space: TableSpace) -> tuple[Table, Side]:
@@ -39,7 +41,7 @@ def read_sample(pair: tuple[Any, Any], space: TableSpace) -> tuple[Table, Side]:
     table.check_finite()
     for name in (name for feature in features for name in feature.columns):
         own, given = _families(space.table[name]), _families(table[name])
-        if own and given and own != given:
+        if own and not set(given) <= set(own):
             raise InputError(
                 f"Column {name!r} holds {' and '.join(own)} values in the data, but {' and '.join(given)} values in "
                 "the trusted sample. Give it the same type in both."
@@ -71,20 +73,47 @@ class SampleSearch:
     criteria: Criteria
 
     def leads(self, rng: np.random.Generator) -> list[Lead]:
-        """Confirmed rules that share no row. Each half of the trusted rows suggests in turn, with half of the risk."""
+        """Confirmed rules that share no row. Three searches share the risk."""
         order = rng.permutation(len(self.table))
-        halves = order[::2], order[1::2]
-        confirmed = [lead for fitted, unseen in (halves, halves[::-1]) for lead in self._confirmed(fitted, unseen)]
+        first, second = order[::2], order[1::2]
+        confirmed = [*self._departing(first, second), *self._departing(second, first), *self._erratic(order, rng)]
         return self._refitted(sorted(confirmed, key=lambda lead: lead.p_value), order) if confirmed else []
 
-    def _confirmed(self, fitted: Array, unseen: Array) -> Iterator[Lead]:
-        guesser, confidence = self.learner.fit(self.trusted.take(fitted)), self.criteria.confidence
-        finder, held_out = self._finder(guesser), self.trusted.take(unseen)
-        data = finder.changes
+    def departs_throughout(self, rng: np.random.Generator) -> bool:
+        """Swapped names or another unit leave no other rows for a rule to stand out from."""
+        fitted, unseen = map(self.trusted.take, np.array_split(rng.permutation(len(self.table)), 2))
+        guesser = self.learner.fit(fitted)
+        trusted = self._changes(guesser, unseen)
+        data = replace(self._changes(guesser, self.data), tolerance=trusted.tolerance)
+        chance = _chance(data, np.ones(len(data), bool), trusted, np.ones(len(trusted), bool))
+        return bool(chance <= WIDESPREAD_LEVEL and data.changed.mean() - trusted.changed.mean() >= WIDESPREAD)
+
+    def _departing(self, fitted: Array, unseen: Array) -> Iterator[Lead]:
+        """Where the data departs from a model of some trusted rows."""
+        finder = self._finder(guesser := self.learner.fit(self.trusted.take(fitted)))
+        return self._confirmed(finder.suggest(finder.everything), guesser, finder.changes, finder.everything, unseen)
+
+    def _erratic(self, unseen: Array, rng: np.random.Generator) -> Iterator[Lead]:
+        """Where the data's labels cannot be predicted. Partial faults need many trusted rows, and this uses up none."""
+        thirds = rng.permutation(len(self.data.labels)) % 3  # to fit, to suggest and to test
+        if len(thirds) < 3 * MIN_ROWS:
+            return
+        finder = self._finder(self.learner.fit(self.data.take(rng.permutation(np.flatnonzero(thirds == 0)))))
+        leads = list(islice(finder.suggest(thirds == 1), N_ERRATIC_LEADS))
+        outside = ~np.any([thirds == 2, *(lead.matched for lead in leads)], axis=0)
+        if leads and outside.any():
+            guesser = self.learner.fit(self.data.take(rng.permutation(np.flatnonzero(outside))))
+            yield from self._confirmed(leads, guesser, self._changes(guesser, self.data), thirds == 2, unseen)
+
+    def _confirmed(
+        self, leads: Iterable[Lead], guesser: Guesser, changes: Changes, rows: Array, unseen: Array
+    ) -> Iterator[Lead]:
+        """Tested on those `rows` of the data, and the `unseen` trusted ones."""
+        data, held_out, confidence = changes.take(rows), self.trusted.take(unseen), self.criteria.confidence
         trusted = replace(data, before=guesser(held_out).expected, after=held_out.labels)
-        for number, lead in enumerate(finder.suggest(finder.everything), 1):
-            chance = _chance(data.take(lead.matched), trusted.take(lead.rule.matches(self.table)[unseen]))
-            if chance <= (risk := risk_for(number, confidence, N_LIKELY_LEADS) / 2):
+        for number, lead in enumerate(leads, 1):
+            chance = _chance(data, lead.matched[rows], trusted, lead.rule.matches(self.table)[unseen])
+            if chance <= (risk := risk_for(number, confidence, N_LIKELY_LEADS) / N_SEARCHES):
                 yield replace(lead, p_value=chance / risk * (1 - confidence))
 
     def _refitted(self, confirmed: list[Lead], order: Array) -> list[Lead]:
@@ -103,10 +132,13 @@ class SampleSearch:
         return leads
 
     def _finder(self, guesser: Guesser) -> Finder:
-        changes = replace(self.blank, before=guesser(self.data).expected, after=self.data.labels)
+        return Finder(self.terrain, self._changes(guesser, self.data), self.criteria)
+
+    def _changes(self, guesser: Guesser, rows: Rows) -> Changes:
+        changes = replace(self.blank, before=guesser(rows).expected, after=rows.labels)
         if changes.tolerance is not None:
             changes = replace(changes, tolerance=max(changes.tolerance, 2 * spread(changes.after - changes.before)))
-        return Finder(self.terrain, changes, self.criteria)
+        return changes
 
 
 def searched_part(space: TableSpace, rng: np.random.Generator) -> tuple[TableSpace, Array]:
@@ -118,10 +150,15 @@ def searched_part(space: TableSpace, rng: np.random.Generator) -> tuple[TableSpa
     return TableSpace(Table(space.table.take(rows)), replace(space.declared, categorical=categorical)), rows
 
 
-def _chance(data: Changes, trusted: Changes) -> float:
-    is_trusted = np.arange(len(trusted) + len(data)) < len(trusted)
-    agrees, groups = ~np.concatenate([trusted.changed, data.changed]), np.concatenate([trusted.groups, data.groups])
-    return p_value(is_trusted, agrees, groups)
+def _chance(data: Changes, matched: Array, trusted: Changes, trusted_matched: Array) -> float:
+    """Noise that is scattered everywhere is no finding, so the data is forgiven what it has in excess elsewhere."""
+    elsewhere = data.changed[~matched], trusted.changed[~trusted_matched]
+    excess = elsewhere[0].mean() - elsewhere[1].mean() if all(map(len, elsewhere)) else 0
+    departs = data.changed[matched]
+    departs &= departs.cumsum() > excess * len(departs)
+    agrees = ~np.concatenate([trusted.changed[trusted_matched], departs])
+    groups = np.concatenate([trusted.groups[trusted_matched], data.groups[matched]])
+    return p_value(np.arange(len(agrees)) < trusted_matched.sum(), agrees, groups)
 
 
 def _overlap(first: Lead, second: Lead, rows: Array) -> float:

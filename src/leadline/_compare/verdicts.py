@@ -20,11 +20,16 @@ from leadline._models.default import MAX_CLASSES, MIN_ROWS, Encoding
 from leadline._results import Finding
 from leadline._tables import Array
 
-MIN_DOUBT = 0.7
+MOST_DOUBT, LEAST_DOUBT, DOUBT_PER_NOISE = 0.87, 0.6, 1.4
+ROWS_TO_CONFIRM = 10
 OUTLYING = 4.0  # spreads of the learner's errors
 NOTHING_TRUSTED = (
     "Nothing was trusted, so the suspects are the labels that a model fitted to the other rows contradicts. A region "
     "whose labels were flipped throughout cannot be told from the truth this way: that takes a trusted model or sample."
+)
+THROUGHOUT = (
+    "The labels depart from the trusted sample all over the table, so they were judged by that sample alone. Check "
+    "that both use the same coding and unit."
 )
 
 
@@ -60,49 +65,63 @@ class Judge:
         table, side = read_sample(pair, space)
         scale = Scale([side, self.labels], self.tolerance)
         trusted_labels = scale.code(side.answers)
-        learner, data, blank = self._prepared(scale)
-        trusted = Rows(learner.encoding(frame_of(space, table)), trusted_labels)
+        learner, data, blank = self._prepared(scale, frame := frame_of(space, table))
+        trusted = learner.rows(frame, trusted_labels)
         part, rows = searched_part(space, self.rng)
         terrain = Terrain(part, self.terrain.max_conditions, self.rng)
-        leads = SampleSearch(terrain, data.take(rows), table, trusted, learner, blank, self.criteria).leads(self.rng)
-        leads = [replace(lead, matched=space.matches(lead.rule)) for lead in leads]
-        inside = np.any([np.zeros(len(space.table), bool), *(lead.matched for lead in leads)], axis=0)
-        verdict = self._verdict(blank, learner.out_of_fold(data, ~inside, trusted, self.rng))
+        search = SampleSearch(terrain, data.take(rows), table, trusted, learner, blank, self.criteria)
+        leads = [replace(lead, matched=space.matches(lead.rule)) for lead in search.leads(self.rng)]
+        throughout = not leads and search.departs_throughout(self.rng)
+        usable = ~np.any([np.full(len(space.table), throughout), *(lead.matched for lead in leads)], axis=0)
+        verdict = self._verdict(blank, learner.out_of_fold(data, usable, trusted, self.rng), usable)
         described = filter(None, map(Finder(self.terrain, verdict.changes, self.criteria).describe, leads))
         findings = sorted(described, key=lambda finding: -finding.excess)[: self.criteria.max_findings]
-        note = (
-            f"Findings are confirmed on {len(table):,} trusted rows, which must be a random sample of rows like the "
-            f"data's. A fault that covers under about {min(10 / len(table), 1):.1%} of the rows can go unseen."
-        )
-        suspect = verdict.suspect | (verdict.changes.changed & inside)
-        return replace(verdict, suspect=suspect, findings=tuple(findings), notes=(note,))
+        return replace(verdict, findings=tuple(findings), notes=(THROUGHOUT if throughout else _reach(len(table)),))
 
     def alone(self) -> Verdict:
         if (n_rows := len(self.labels.answers)) < MIN_ROWS:
             raise InputError(f"The data has {n_rows} rows. With nothing trusted, it needs at least {MIN_ROWS}.")
         learner, data, blank = self._prepared(Scale([self.labels] * 2, self.tolerance))
-        guess = learner.out_of_fold(data, np.ones(n_rows, bool), data.take(np.arange(0)), self.rng)
-        return replace(self._verdict(blank, guess), notes=(NOTHING_TRUSTED,))
+        usable = np.ones(n_rows, bool)
+        guess = learner.out_of_fold(data, usable, data.take(np.arange(0)), self.rng)
+        return replace(self._verdict(blank, guess, usable), notes=(NOTHING_TRUSTED,))
 
-    def _prepared(self, scale: Scale) -> tuple[Learner, Rows, Changes]:
+    def _prepared(self, scale: Scale, sample: Any = ()) -> tuple[Learner, Rows, Changes]:
         blank, space = scale.changes(self.labels.answers, self.labels.answers), self.terrain.space
         if len(blank.classes) > MAX_CLASSES:
             raise InputError(
                 f"The labels have {len(blank.classes):,} classes. Without a trusted model the limit is {MAX_CLASSES}."
             )
         frame = frame_of(space, space.table)
-        learner = Learner(Encoding(frame), is_number=blank.tolerance is not None)
-        return learner, Rows(learner.encoding(frame), blank.after), blank
+        learner = Learner(Encoding(max(frame, sample, key=len)), is_number=blank.tolerance is not None)
+        return learner, learner.rows(frame, blank.after), blank
 
-    def _verdict(self, blank: Changes, guess: Guess) -> Verdict:
-        """The learner errs too, so only a clear departure from it makes a suspect."""
+    def _verdict(self, blank: Changes, guess: Guess, usable: Array) -> Verdict:
+        """The learner errs too, so outside the findings only a clear departure from it makes a suspect."""
         changes = replace(blank, before=guess.expected)
         if changes.tolerance is None:
-            return Verdict(changes, guess.doubt, changes.changed & (guess.doubt >= MIN_DOUBT))
-        if self.tolerance is None:
-            outlying = float(f"{OUTLYING * spread(changes.after - changes.before):.2g}")
+            doubts = guess.best / (guess.best + guess.own)
+            needed = np.maximum(MOST_DOUBT - DOUBT_PER_NOISE * _noise(changes, guess.best, usable), LEAST_DOUBT)
+            return Verdict(changes, doubts, changes.changed & ((doubts >= needed[changes.before]) | ~usable))
+        if self.tolerance is None and usable.any():
+            outlying = float(f"{OUTLYING * spread((changes.after - changes.before)[usable]):.2g}")
             changes = replace(changes, tolerance=max(changes.tolerance, outlying))
         return Verdict(changes, _sizes(changes), changes.changed)
+
+
+def _reach(n_trusted: int) -> str:
+    return (
+        f"Findings are confirmed on {n_trusted:,} trusted rows, which must be a random sample of rows like the data's. "
+        f"A fault that covers under about {100 * ROWS_TO_CONFIRM / n_trusted:.2g}% of the rows can go unseen."
+    )
+
+
+def _noise(changes: Changes, sureness: Array, usable: Array) -> Array:
+    """By expected class: how often labels depart where the learner is surest, and so hardly ever the one at fault."""
+    ranked = np.flatnonzero(usable)[np.argsort(-sureness[usable], kind="stable")]
+    classes, changed = changes.before[ranked], changes.changed[ranked]
+    surest = (np.array_split(changed[classes == code], 4)[0] for code in range(len(changes.classes)))
+    return np.array([flags.sum() / (len(flags) + MIN_ROWS) for flags in surest])
 
 
 def _sizes(changes: Changes) -> Array:
