@@ -20,7 +20,8 @@ _PICKLE = re.compile(rb"\x80[\x02-\x05]|c[\w.]+\n|x[\x01^\x9c\xda]|\x1f\x8b|BZh|
 
 def reader_for(file: Path, start: bytes) -> Reader:
     if zipfile.is_zipfile(file) and start.startswith(b"PK"):
-        return _read_skops
+        with zipfile.ZipFile(file) as archive:
+            return _read_net if "leadline-net.npy" in archive.namelist() else _read_skops
     if re.match(rb"tree\r?\n", start):
         return _read_lightgbm
     if start.startswith(b"CBM1"):
@@ -50,6 +51,14 @@ def _read_skops(file: Path, trust: bool) -> Any:
     if untrusted and not trust:
         raise InputError(f"{file} holds types that skops does not trust: {', '.join(untrusted)}. {TRUST}")
     return skops.loads(data, trusted=untrusted)
+
+
+def _read_net(file: Path, trust: bool) -> Any:
+    try:
+        from leadline import nets
+    except ImportError as error:
+        raise InputError(f"Cannot read {file}: {error}") from error
+    return nets.load(file)
 
 
 def _read_pickle(file: Path, trust: bool) -> Any:

@@ -24,6 +24,7 @@ FOLLOWS = {
     "sklearn.MLPClassifier": PROBABILITIES,
     "sklearn.VotingClassifier": PROBABILITIES,
     "sklearn._BaseNB": PROBABILITIES,
+    "leadline.Classifier": PROBABILITIES,
     "lightgbm.LGBMClassifier": PROBABILITIES,
 }
 INNER: dict[str, Callable[[Any], Any]] = {
@@ -47,7 +48,7 @@ def deciding_scores(model: Any, probabilities: Callable[[Any], Any] | None) -> C
 
 
 def _is_original(model: Any, method: str) -> bool:
-    return hasattr(model, method) and defined_in(model, method).startswith(("sklearn.", "lightgbm."))
+    return hasattr(model, method) and defined_in(model, method).startswith(("sklearn.", "lightgbm.", "leadline."))
 
 
 def _is_plain(classifier: Any) -> bool:

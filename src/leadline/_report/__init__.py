@@ -1,5 +1,6 @@
 """Draws plain data in a terminal, a notebook or a page."""
 
+from leadline._report.charts import Chart, Figure, Heatmap, Series, Tiles
 from leadline._report.pages import fragment, page
 from leadline._report.pictures import Drawing, Excerpt, Gallery, Mark, Photo, Plot, Trace, fitted, spread
 from leadline._report.plain_text import markdown
@@ -27,13 +28,16 @@ __all__ = [
     "Bars",
     "Block",
     "Cell",
+    "Chart",
     "Curve",
     "Drawing",
     "Excerpt",
     "Facts",
+    "Figure",
     "Gallery",
     "Grid",
     "Heading",
+    "Heatmap",
     "Mark",
     "Matrix",
     "MatrixRow",
@@ -41,6 +45,8 @@ __all__ = [
     "Photo",
     "Plot",
     "Progress",
+    "Series",
+    "Tiles",
     "Trace",
     "View",
     "fitted",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from leadline._report.characters import Characters
+from leadline._report.charts import Chart, Heatmap, Tiles
 from leadline._report.pictures import Excerpt, Gallery, Photo, Plot
 from leadline._report.view import Bars, Block, Curve, Facts, Grid, Matrix, View
 
@@ -20,8 +21,8 @@ def _parts(block: Block) -> Iterator[str]:
     match block:
         case Matrix():
             yield from _matrix(block)
-        case Curve():
-            pass  # the matrix has its figures
+        case Curve() | Chart() | Heatmap() | Tiles():
+            pass  # a table has their figures
         case Excerpt():
             pieces = (f"⟦**{_text(text)}**⟧" if step else _text(text) for text, step in _one_line(block))
             yield f"> “{''.join(pieces)}”"  # the quotation mark keeps the text from starting a list

@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from leadline._report.characters import Characters
+from leadline._report.charts import Figure
 from leadline._report.matrix import Panels
 from leadline._report.pictures import Drawing, Gallery
 from leadline._report.view import Bars, Block, Curve, Facts, Grid, Matrix, Note, View
@@ -19,7 +20,7 @@ MAX_CARDS = 3
 
 def renderable(view: View) -> RenderableType:
     title = Text.assemble((view.title, "bold"), "  ", (f"[{view.badge}]", "green" if view.good else "yellow"))
-    blocks = [block for block in view.blocks if not isinstance(block, Curve)]  # the matrix has its figures
+    blocks = [block for block in view.blocks if not isinstance(block, Curve | Figure)]  # a table has their figures
     return Group(title, *(part for block in blocks for part in (Text(), *_parts(block))))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from leadline._report.charts import Figure
 from leadline._report.pictures import Drawing, Gallery
 
 BRIEF_LINES = 10
@@ -96,7 +97,7 @@ class Bars:
         return Grid(self.title, self.header, [(bar.label, bar.text) for bar in self.bars], 1)
 
 
-Block: TypeAlias = Grid | Facts | Note | Matrix | Curve | Bars | Drawing | Gallery
+Block: TypeAlias = Grid | Facts | Note | Matrix | Curve | Bars | Drawing | Gallery | Figure
 
 
 @dataclass(frozen=True)

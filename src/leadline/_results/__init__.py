@@ -6,6 +6,7 @@ from leadline._results.audit import Audit
 from leadline._results.changes import Doubt, Finding, Swap
 from leadline._results.comparison import Comparison
 from leadline._results.label_check import LabelCheck, Suspect
+from leadline._results.report import Report
 from leadline._results.result import Result, check_destination
 from leadline._results.row import Row
 from leadline._results.status import Status
@@ -27,6 +28,7 @@ __all__ = [
     "LabelCheck",
     "Line",
     "Region",
+    "Report",
     "Result",
     "Row",
     "ShortRule",

@@ -1,0 +1,1 @@
+"""Looking inside networks, and at how any model behaves beyond its data."""

@@ -1,0 +1,13 @@
+"""Small networks that train in seconds, and whose truth is known. Every verb of leadline accepts them."""
+
+from importlib.util import find_spec
+
+if not all(map(find_spec, ("jax", "equinox", "optax"))):
+    raise ImportError('leadline.nets needs JAX, Equinox and Optax: pip install "leadline[nets]"')
+
+from leadline.nets._digits import DigitNet
+from leadline.nets._files import load
+from leadline.nets._net import Net, fit_each, retrain_each
+from leadline.nets._training import History
+
+__all__ = ["DigitNet", "History", "Net", "fit_each", "load", "retrain_each"]
