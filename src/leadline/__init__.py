@@ -7,7 +7,7 @@ from leadline._errors import InputError, LeadlineError, ModelError
 from leadline._version import __version__
 
 if TYPE_CHECKING:
-    from leadline._compare import compare
+    from leadline._compare import check_labels, compare
     from leadline._explain import (
         Budget,
         Explainer,
@@ -69,8 +69,7 @@ __all__ = [
 
 # Imported on first use, so that `leadline --help` and programs that only read rules start at once.
 _PACKAGES = {
-    "_compare": ("compare",),
-    "_compare.checking": ("check_labels",),
+    "_compare": ("check_labels", "compare"),
     "_explain": (
         "Budget",
         "Explainer",

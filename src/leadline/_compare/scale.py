@@ -36,7 +36,7 @@ class Scale:
             return answers.astype(float)
         places, labels = pd.factorize(answers)
         codes: Array = np.array([self._codes.setdefault(plain(label), len(self._codes)) for label in labels], np.intp)
-        return codes.take(places)
+        return np.asarray(codes[places])
 
 
 def _tolerance(sides: Sequence[Side], given: float | None) -> float | None:
