@@ -64,6 +64,21 @@ class Net(ABC):
     def _examples(self, facts: Mapping[str, Any], x: Any, y: Any) -> Any:
         """Arrays by example, from which `Network.loss` gets its batches."""
 
+    def _begin(self, facts: Mapping[str, Any], data: tuple[Any, Any], training: Mapping[str, Any]) -> Network:
+        """The network that training starts from."""
+        return self._build(facts, jax.random.key(self.seed))
+
+    def _recipe(self, training: Mapping[str, Any], n_examples: int) -> Recipe:
+        return replace(self.default_recipe, **training)
+
+    def _assessed(self, x: Any, y: Any) -> Self:
+        """The net just trained on this data, with whatever it measures of itself added to its facts."""
+        return self
+
+    def _assessment(self) -> list[Block]:
+        """What `summary` shows of that."""
+        return []
+
     def fit(self, x: Any, y: Any = None, **training: Any) -> Self:
         """Train from the start."""
         self._fitted = self.fit_many(x, y, seeds=[self.seed], **training)[0]._fitted
@@ -119,7 +134,7 @@ class Net(ABC):
         facts = {"Parameters": f"{self.n_parameters:,}", "Epochs": f"{len(losses):,}"}
         facts |= {"Training loss": f"{losses[-1]:.4g}"} if losses else {}
         blocks: list[Block] = [Grid("", ("weight", "shape", "parameters"), lines, 2), Facts(facts)]
-        blocks += [Note(message)] * bool(message)
+        blocks += self._assessment() + [Note(message)] * bool(message)
         return text(View(repr(self), "diverged" if message else "trained", not message, blocks, {}))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -156,21 +171,23 @@ def fit_each(nets: Sequence[Kind], data: Sequence[tuple[Any, Any]], **training: 
         raise InputError("There is no net or seed to train.")
     facts = [nets[0]._study(x, y) for x, y in data]
     fresh = []
-    for net, own in zip(nets, _for_each(facts, nets), strict=True):
-        key = jax.random.key(check_whole("seed", net.seed, least=0, most=MAX_SEED))
-        fresh.append(net._with(Fitted(own, net._build(own, key))))
+    for net, own, pair in zip(nets, _for_each(facts, nets), _for_each(data, nets), strict=True):
+        check_whole("seed", net.seed, least=0, most=MAX_SEED)
+        fresh.append(net._with(Fitted(own, net._begin(own, pair, training))))
     return retrain_each(fresh, data, **training)
 
 
 def retrain_each(nets: Sequence[Kind], data: Sequence[tuple[Any, Any]], **training: Any) -> list[Kind]:
     """`Net.retrain` for many nets of one shape at once. `data` is as for `fit_each`."""
-    recipe, states = _recipe(nets[0], training), [net._state for net in nets]
+    _check_options(training)
+    states = [net._state for net in nets]
     shared = len(data) == 1 and all(state.facts == states[0].facts for state in states)
     pairs = zip(nets[:1], data, strict=True) if shared else zip(nets, _for_each(data, nets), strict=True)
     examples = [net._examples(net._state.facts, *own) for net, own in pairs]
     sizes = {len(leaf) for leaf in jax.tree.leaves(examples)}
     if len(sizes) > 1 or 0 in sizes:
         raise InputError(f"Nets that train together need equally many examples, and at least one, not {sorted(sizes)}.")
+    recipe = nets[0]._recipe(training, *sizes)
     # A retraining shuffles anew.
     seeds = [(net.seed + 1_000_003 * len(net.history.losses)) % MAX_SEED for net in nets]
 
@@ -181,7 +198,8 @@ def retrain_each(nets: Sequence[Kind], data: Sequence[tuple[Any, Any]], **traini
     with ThreadPoolExecutor(cpu_count()) as pool:
         groups = _groups(len(nets), nets[0].side_by_side)
         results = [one for some in (pool.map if len(groups) > 1 else map)(run, groups) for one in some]
-    return [net._with(_continued(net._state, *result)) for net, result in zip(nets, results, strict=False)]
+    trained = [net._with(_continued(net._state, *result)) for net, result in zip(nets, results, strict=False)]
+    return [net._assessed(*own) for net, own in zip(trained, _for_each(data, nets), strict=True)]
 
 
 def _groups(n_nets: int, most: int) -> list[Array]:
@@ -198,11 +216,10 @@ def _continued(earlier: Fitted, network: Network, history: History, snapshots: M
     return Fitted(earlier.facts, network, History(losses + history.losses, history.message), kept)
 
 
-def _recipe(net: Net, training: Mapping[str, Any]) -> Recipe:
+def _check_options(training: Mapping[str, Any]) -> None:
     known = [option.name for option in fields(Recipe)]
     if unknown := [name for name in training if name not in known]:
         raise InputError(f"{unknown[0]!r} is no option of training. They are {', '.join(known)}.")
-    return replace(net.default_recipe, **training)
 
 
 def _for_each(items: Sequence[Any], nets: Sequence[Net]) -> Sequence[Any]:
