@@ -7,7 +7,24 @@ if not all(map(find_spec, ("jax", "equinox", "optax"))):
 
 from leadline.nets._digits import DigitNet
 from leadline.nets._files import load
+from leadline.nets._function import FunctionNet
+from leadline.nets._layout import Branch, Chain, Concat, Module, Part, Sum, Trained
 from leadline.nets._net import Net, fit_each, retrain_each
 from leadline.nets._training import History
 
-__all__ = ["DigitNet", "History", "Net", "fit_each", "load", "retrain_each"]
+__all__ = [
+    "Branch",
+    "Chain",
+    "Concat",
+    "DigitNet",
+    "FunctionNet",
+    "History",
+    "Module",
+    "Net",
+    "Part",
+    "Sum",
+    "Trained",
+    "fit_each",
+    "load",
+    "retrain_each",
+]

@@ -38,9 +38,9 @@ class Dense(eqx.Module):
 
 
 def named_weights(network: Any) -> dict[str, Tensor]:
-    """By dotted path, such as "output.bias", in the order of the leaves."""
+    """By dotted path, such as "output.bias", in the order of the leaves. A mapping `parts` gives its keys alone."""
     leaves = jax.tree.leaves_with_path(network)
-    return {jax.tree_util.keystr(path, simple=True, separator="."): leaf for path, leaf in leaves}
+    return {jax.tree_util.keystr(path, simple=True, separator=".").removeprefix("parts."): w for path, w in leaves}
 
 
 def is_within(name: str, part: str) -> bool:

@@ -7,6 +7,7 @@ import jax
 import optax
 
 from leadline.nets._layers import Tensor
+from leadline.nets._marquardt import LevenbergMarquardt
 
 
 class Problem(NamedTuple):
@@ -20,6 +21,10 @@ class Problem(NamedTuple):
 
 
 class Optimizer(Protocol):
+    @property
+    def side_by_side(self) -> bool:
+        """Whether seeds take each step together. That multiplies the memory that a step needs."""
+
     def start(self, weights: Tensor) -> Any: ...
 
     def step(self, weights: Tensor, state: Any, problem: Problem, rate: Tensor) -> tuple[Tensor, Any, Tensor]:
@@ -28,6 +33,7 @@ class Optimizer(Protocol):
 
 class Descent(NamedTuple):
     direction: optax.GradientTransformation
+    side_by_side: bool = True
 
     def start(self, weights: Tensor) -> Any:
         return self.direction.init(weights)
@@ -43,4 +49,5 @@ OPTIMIZERS: dict[str, Optimizer] = {
     "sgd": Descent(optax.identity()),
     "adam": Descent(optax.scale_by_adam(eps=1e-7)),
     "clipped-adam": Descent(optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(eps=1e-7))),
+    "levenberg-marquardt": LevenbergMarquardt(),
 }

@@ -191,6 +191,12 @@ def _epochs(
 
         return jax.lax.fori_loop(0, span[1], epoch, (course, jnp.zeros(len(orders))))  # type: ignore[no-any-return]
 
+    if not OPTIMIZERS[optimizer].side_by_side:
+
+        def run_one(number: Tensor) -> tuple[Course, Tensor]:
+            return run(*jax.tree.map(lambda leaf: leaf[number % len(leaf)], (course, fixed, data, orders, seeds)))
+
+        return jax.lax.map(run_one, jnp.arange(len(seeds)))  # type: ignore[no-any-return]
     if len(jax.tree.leaves(data)[0]) == 1:
         return jax.vmap(run, (0, 0, None, 0, 0))(course, fixed, jax.tree.map(lambda leaf: leaf[0], data), orders, seeds)
     return jax.vmap(run)(course, fixed, data, orders, seeds)
