@@ -1,7 +1,8 @@
 """Dataclasses as JSON and back, by their type hints. The hints say what to build, so the JSON names no code."""
 
 import datetime as dt
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, asdict, dataclass, fields, is_dataclass
 from enum import Enum
 from functools import cache
@@ -11,9 +12,10 @@ from typing import Any, Literal, NamedTuple, Union, get_args, get_origin, get_ty
 import numpy as np
 
 from leadline._errors import InputError
+from leadline._results.array_storage import NOT_FINITE, dump_array, dump_float, load_array
 from leadline._results.row import Row
 from leadline._rules import Between, Near, Outputs, Rule
-from leadline._tables import plain
+from leadline._tables import Array, plain
 
 _SCALARS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
@@ -27,7 +29,9 @@ class Form(NamedTuple):
 
 @dataclass(frozen=True)
 class Codec:
-    """Knows scalars, tuples, optionals, enums, literals, rules, rows and dataclasses. Any other hint is a value's."""
+    """Knows scalars, arrays, sequences, mappings by text, optionals, enums, literals, rules, rows, named tuples,
+    dataclasses and unions of those last two. Any other hint is a value's.
+    """
 
     forms: Mapping[type, Form]
     derived: Mapping[type, tuple[str, ...]]  # properties that are written for other programs, and never read
@@ -37,17 +41,24 @@ class Codec:
         if value is None:
             return None
         if hint in _SCALARS:
-            return hint(value)
+            return dump_float(float(value)) if hint is float else hint(value)
         if form := self.forms.get(hint):
             return form.dump(value)
         if hint is Rule:
             return str(value)
         if hint is Row:
             return dump_row(value)
-        if get_origin(hint) is tuple:
+        if hint == Array:
+            return dump_array(value)
+        if get_origin(hint) in (tuple, Sequence):
             return list(map(self.dump, value, _item_hints(hint, len(value))))
-        if is_dataclass(hint):
+        if get_origin(hint) is Mapping:
+            return {str(key): self.dump(item, get_args(hint)[1]) for key, item in value.items()}
+        if _is_record(hint):
             return self._dump_fields(value, hint)
+        if variants := _variants(hint):
+            tag = next(tag for tag, kind in variants.items() if isinstance(value, kind))
+            return {tag: self.dump(value, variants[tag])}
         return value.name.lower() if _is_enum(hint) else dump_value(value)
 
     def load(self, body: Any, hint: Any, name: str) -> Any:
@@ -56,24 +67,38 @@ class Codec:
         if body is None and optional:
             return None
         if hint in _SCALARS:
-            _expect(type(body) is hint or (hint is float and type(body) is int), name, body, _SCALARS[hint])
+            fits = type(body) is hint or (hint is float and (type(body) is int or body in NOT_FINITE))
+            _expect(fits, name, body, _SCALARS[hint])
             return hint(body)
         if form := self.forms.get(hint):
             return form.load(body)
         if hint is Rule:
             return Rule.parse(self.load(body, str, name))
-        if get_origin(hint) is tuple:
+        if hint == Array:
+            return load_array(body, name)
+        if get_origin(hint) in (tuple, Sequence):
             _expect(isinstance(body, list), name, body, "a list")
             hints = _item_hints(hint, len(body))
             _expect(len(body) == len(hints), name, body, f"a list of {len(hints)}")
             return tuple(self.load(item, own, name) for item, own in zip(body, hints, strict=True))
-        if hint is Row or is_dataclass(hint):
+        if hint is Row or get_origin(hint) is Mapping or _is_record(hint) or _variants(hint):
             _expect(isinstance(body, dict), name, body, "an object")
-            return load_row(body) if hint is Row else self._load_fields(body, hint)
+            return self._load_object(body, hint, name)
         if choices := _choices(hint):
             _expect(isinstance(body, str) and body in choices, name, body, f"one of {', '.join(choices)}")
             return choices[body]
         return load_value(body)
+
+    def _load_object(self, body: dict[str, Any], hint: Any, name: str) -> Any:
+        if hint is Row:
+            return load_row(body)
+        if get_origin(hint) is Mapping:
+            return {key: self.load(item, get_args(hint)[1], key) for key, item in body.items()}
+        if variants := _variants(hint):
+            _expect(len(body) == 1 and body.keys() <= variants.keys(), name, body, f"one of {', '.join(variants)}")
+            ((tag, inner),) = body.items()
+            return self.load(inner, variants[tag], tag)
+        return self._load_fields(body, hint)
 
     def _dump_fields(self, value: Any, kind: Any) -> dict[str, Any]:
         stored = {name: self.dump(getattr(value, name), own) for name, own, _ in _fields(kind)}
@@ -94,6 +119,8 @@ class _Field(NamedTuple):
 @cache
 def _fields(kind: Any) -> tuple[_Field, ...]:
     hints = get_type_hints(kind)
+    if not is_dataclass(kind):
+        return tuple(_Field(name, hints[name], name not in kind._field_defaults) for name in kind._fields)
     return tuple(
         _Field(f.name, hints[f.name], f.default is MISSING and f.default_factory is MISSING) for f in fields(kind)
     )
@@ -102,14 +129,28 @@ def _fields(kind: Any) -> tuple[_Field, ...]:
 @cache
 def _required(hint: Any) -> tuple[Any, bool]:
     """The hint without its `| None`, and whether it had one."""
-    members = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
-    others = [member for member in members if member is not NoneType]
-    return others[0] if len(others) == 1 else Any, len(others) < len(members)
+    others = [member for member in _members(hint) if member is not NoneType]
+    return others[0] if len(others) == 1 else hint, len(others) < len(_members(hint))
+
+
+@cache
+def _variants(hint: Any) -> dict[str, type]:
+    """The members of a union of records, by the names that they are stored under."""
+    kinds = [member for member in _members(hint) if member is not NoneType]
+    return {kind.__name__.lower(): kind for kind in kinds} if len(kinds) > 1 and all(map(_is_record, kinds)) else {}
+
+
+def _members(hint: Any) -> tuple[Any, ...]:
+    return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+
+
+def _is_record(hint: Any) -> bool:
+    return is_dataclass(hint) or (isinstance(hint, type) and hasattr(hint, "_fields"))
 
 
 def _item_hints(hint: Any, length: int) -> tuple[Any, ...]:
     hints = get_args(hint)
-    return hints[:1] * length if hints[-1] is ... else hints
+    return hints[:1] * length if hints[-1] is ... or get_origin(hint) is Sequence else hints
 
 
 def _is_enum(hint: Any) -> bool:
@@ -141,6 +182,8 @@ def dump_value(value: Any) -> Any:
         return list(map(dump_value, value))
     if isinstance(value, np.generic):
         return dump_value(plain(value))
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"number": dump_float(value)}
     if isinstance(value, Rule):
         return {"rule": str(value)}
     if isinstance(value, dt.datetime):
@@ -154,6 +197,8 @@ def load_value(body: Any) -> Any:
     match body:
         case {"date": text}:
             return dt.datetime.fromisoformat(text)
+        case {"number": text} if text in NOT_FINITE:
+            return float(text)
         case {"outputs": pairs}:
             return Outputs(tuple((load_value(key), load_value(part)) for key, part in pairs))
         case {"between": bounds}:

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from leadline._errors import InputError
+from leadline._report.soundness import check_blocks
 from leadline._results.anchor import Anchor, ShortRule, Step
 from leadline._results.anchors import Anchors
 from leadline._results.audit import Audit
@@ -16,14 +17,14 @@ from leadline._results.changes import Finding, Swap
 from leadline._results.codec import Codec, Form, dump_row, dump_value, load_row, load_value
 from leadline._results.comparison import Comparison
 from leadline._results.label_check import LabelCheck
+from leadline._results.report import Report
+from leadline._results.result import Result
 from leadline._results.row import Row
 from leadline._results.status import Status
 from leadline._results.summary import ClassCoverage, Earlier, Group, Line, Region, Summary
 from leadline._results.unit_storage import dump_subject, dump_unit, load_subject, load_unit
 from leadline._results.word_summary import WordSummary
 from leadline._rules import Domain, Rule, Unit
-
-Stored: TypeAlias = Anchor | Anchors | Summary | WordSummary | Comparison | LabelCheck
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 4 * 2**30
@@ -39,7 +40,12 @@ _SUMMARY_PARTS: dict[str, Any] = {
 }
 
 # A result of these kinds needs no code here: it is stored by its type hints.
-_KINDS: dict[str, type] = {"word summary": WordSummary, "comparison": Comparison, "label check": LabelCheck}
+_KINDS: dict[str, type[Result]] = {
+    "word summary": WordSummary,
+    "comparison": Comparison,
+    "label check": LabelCheck,
+    "report": Report,
+}
 _DERIVED: dict[type, tuple[str, ...]] = {  # written for other programs
     Anchor: ("certified", "observed_precision", "coverage", "thin", "message"),
     WordSummary: ("coverage", "observed_precision", "certified"),
@@ -59,8 +65,8 @@ def to_json(result: Any, *, include_rows: bool, **beside: Any) -> str:
     elif isinstance(result, Anchors):
         body = {"kind": "anchors", **_dump_anchors(result, include_rows)}
     else:
-        kind = next(name for name, known in _KINDS.items() if isinstance(result, known))
-        body = {"kind": kind, **_codec(result.audit, include_rows).dump(result, _KINDS[kind])}
+        kind = next(name for base in type(result).__mro__ for name, known in _KINDS.items() if known is base)
+        body = {"kind": kind, **_codec(getattr(result, "audit", None), include_rows).dump(result, _KINDS[kind])}
     head = {"format": "leadline", "format_version": FORMAT_VERSION}
     return json.dumps({**head, **beside, **body}, allow_nan=False) + "\n"
 
@@ -72,7 +78,7 @@ def to_csv(result: Any) -> str:
     return text
 
 
-def load_result(path: str | os.PathLike[str]) -> Stored:
+def load_result(path: str | os.PathLike[str]) -> Result:
     """Read a result that was saved as .json. It runs no code from the file."""
     try:
         if Path(path).stat().st_size > MAX_FILE_BYTES:
@@ -85,12 +91,15 @@ def load_result(path: str | os.PathLike[str]) -> Stored:
         raise InputError(f"Cannot read {os.fspath(path)} as a leadline result: {cause}.") from error
 
 
-def _load_result(body: Any) -> Stored:
+def _load_result(body: Any) -> Result:
     if not isinstance(body, dict) or body.get("format") != "leadline":
         raise InputError("it is some other JSON")
     if body["format_version"] != FORMAT_VERSION:
         raise InputError(f"it has format version {body['format_version']!r}; upgrade leadline to read it")
-    parse, audit = cache(Rule.parse), body["audit"] and _load_audit(body["audit"])
+    parse = cache(Rule.parse)
+    audit: Any = body.get("audit") and _load_audit(body["audit"])
+    if audit is None and body["kind"] in ("anchor", "summary"):
+        raise KeyError("audit")
     if body["kind"] == "anchor":
         return _load_anchor(body, audit, parse)
     if body["kind"] == "summary":
@@ -100,11 +109,12 @@ def _load_result(body: Any) -> Stored:
         return Anchors(anchors, tuple(load_value(anchor["row"]) for anchor in body["anchors"]))
     if body["kind"] not in _KINDS:
         raise InputError(f"it is of the kind {body['kind']!r}; upgrade leadline to read it")
-    result: Stored = _codec(audit).load(body, _KINDS[body["kind"]], "result")
+    result: Result = _codec(audit).load(body, _KINDS[body["kind"]], "result")
+    check_blocks(getattr(result, "blocks", ()))
     return result
 
 
-def _codec(audit: Audit, include_rows: bool = False) -> Codec:
+def _codec(audit: Audit | None, include_rows: bool = False) -> Codec:
     def dump(anchor: Anchor) -> Any:
         # The explained row is a reference row here, since the user did not pick it.
         return _dump_member(anchor if include_rows else replace(anchor, values=Row()), audit, include_rows)
@@ -120,17 +130,19 @@ def _dump_anchors(anchors: Anchors, include_rows: bool) -> dict[str, Any]:
     return {"audit": _dump_audit(anchors[0].audit) if anchors else None, "anchors": bodies}
 
 
-def _dump_member(anchor: Anchor, audit: Audit, include_rows: bool) -> dict[str, Any]:
+def _dump_member(anchor: Anchor, audit: Audit | None, include_rows: bool) -> dict[str, Any]:
     """One audit serves a whole result. An anchor holds only what differs in its own, such as a fingerprint."""
     body = _dump_anchor(anchor, include_rows)
     if anchor.audit != audit:
-        shared = _dump_audit(audit)
-        body["audit"] = {name: own for name, own in _dump_audit(anchor.audit).items() if own != shared[name]}
+        shared = _dump_audit(audit).items()
+        body["audit"] = dict(entry for entry in _dump_audit(anchor.audit).items() if entry not in shared)
     return body
 
 
-def _load_member(body: dict[str, Any], audit: Audit, parse: Any) -> Anchor:
-    return _load_anchor(body, _load_audit(_dump_audit(audit) | body["audit"]) if "audit" in body else audit, parse)
+def _load_member(body: dict[str, Any], audit: Audit | None, parse: Any) -> Anchor:
+    if audit is None or "audit" in body:
+        audit = _load_audit(_dump_audit(audit) | body["audit"])
+    return _load_anchor(body, audit, parse)
 
 
 def _dump_anchor(anchor: Anchor, include_rows: bool) -> dict[str, Any]:
@@ -209,12 +221,13 @@ def _load_summary(body: dict[str, Any], audit: Audit, parse: Any) -> Summary:
     return Summary(tuple(lines), audit, shortfall=body["shortfall"] and Status[body["shortfall"].upper()], **given)
 
 
-def _dump_audit(audit: Audit) -> Any:
-    return Codec({}, {}).dump(audit, Audit)
+def _dump_audit(audit: Audit | None) -> Any:
+    return Codec({}, {}).dump(audit, Audit) or {}
 
 
-def _load_audit(body: Any) -> Any:
-    return Codec({}, {}).load(body, Audit, "audit")
+def _load_audit(body: Any) -> Audit:
+    audit: Audit = Codec({}, {}).load(body, Audit, "audit")
+    return audit
 
 
 def _inert(cell: Any) -> Any:
