@@ -5,6 +5,7 @@ from importlib.util import find_spec
 if not all(map(find_spec, ("jax", "equinox", "optax"))):
     raise ImportError('leadline.nets needs JAX, Equinox and Optax: pip install "leadline[nets]"')
 
+from leadline.nets._conv import ConvNet
 from leadline.nets._digits import DigitNet
 from leadline.nets._files import load
 from leadline.nets._function import FunctionNet
@@ -16,6 +17,7 @@ __all__ = [
     "Branch",
     "Chain",
     "Concat",
+    "ConvNet",
     "DigitNet",
     "FunctionNet",
     "History",
