@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from leadline._cli import change_commands, table_commands, unit_commands
+from leadline._cli import change_commands, study_commands, table_commands, unit_commands
 from leadline._cli.terminal import BAD_INPUT, tell, tolerate_any_text
 from leadline._errors import LeadlineError
 from leadline._version import __version__
@@ -47,6 +47,7 @@ app.command()(unit_commands.explain_text)
 app.command()(unit_commands.summarize_text)
 app.command()(unit_commands.explain_image)
 app.command()(unit_commands.explain_series)
+app.command()(study_commands.study)
 
 
 @app.command()
