@@ -11,6 +11,7 @@ from leadline.nets._files import load
 from leadline.nets._function import FunctionNet
 from leadline.nets._layout import Branch, Chain, Concat, Module, Part, Sum, Trained
 from leadline.nets._net import Net, fit_each, retrain_each
+from leadline.nets._sequences import SequenceNet, SequenceState
 from leadline.nets._training import History
 
 __all__ = [
@@ -24,6 +25,8 @@ __all__ = [
     "Module",
     "Net",
     "Part",
+    "SequenceNet",
+    "SequenceState",
     "Sum",
     "Trained",
     "fit_each",
