@@ -101,7 +101,8 @@ def tiles(block: Tiles) -> PaintedTiles:
 
 
 def _clear_canvas() -> tuple[Any, Any]:
-    figure = Figure(INCHES, DPI, frameon=False, layout="none")
+    figure = Figure(INCHES, DPI, frameon=False)
+    figure.set_layout_engine("none")
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(0, 1))
     axes.set_axis_off()
     return FigureCanvasAgg(figure), axes

@@ -12,7 +12,7 @@ from leadline._version import __version__
 MAX_SEEDS = 1000
 GUIDE = (
     "A figure is the median over the seeds, and the least and the greatest follow it in brackets where they differ. "
-    "In a plot, a band or a bar runs from the least to the greatest."
+    "In a plot, a band or a bar runs from the least to the greatest. An expectation is judged by the median."
 )
 
 
