@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import compress
 from typing import Any, overload
 
 import numpy as np
@@ -28,7 +29,7 @@ from leadline._report import Progress
 from leadline._results import THIN_SUPPORT, Anchor, Anchors, Row, Status, Summary
 from leadline._rules import Between, Near, Outputs, Prediction, Rule
 from leadline._search import Beam, Task, run_together
-from leadline._spaces import Declared, Grid, TableSpace, binned
+from leadline._spaces import Declared, Extent, Grid, TableSpace, binned
 from leadline._tables import Array, Table, conform, plain
 
 MINED_AT_SET_UP = 4  # predictions; further ones are mined when a row first needs them
@@ -84,7 +85,7 @@ class Explainer:
             # A copy, so that later edits of the user's table cannot part it from the answers kept for it.
             space = TableSpace(Table(table.copy()), declared)
             self._setting = setting = Setting(caller, space, options)
-            self._findings = Findings(setting)
+            self._findings, self._extent = Findings(setting), Extent(space.columns)
             self._survey = lru_cache(maxsize=8)(lambda predictions: Survey(setting, predictions))
             self._bins = lru_cache(maxsize=8)(self._find_bins)
             for prediction in setting.reading.defaults[:MINED_AT_SET_UP]:
@@ -214,6 +215,8 @@ class Explainer:
         predictions = reading.predictions(answers) if wanted is None else [wanted] * len(table)
         on_target = np.ones(len(table), bool) if wanted is None else reading.hits(answers, wanted)
 
+        beyond, feature_names = self._extent.beyond(columns).T > 0, list(setting.space.feature_numbers)
+
         def anchor(row: int) -> Task[Anchor]:
             if not on_target[row] or time.monotonic() > deadline:
                 status = Status.OUT_OF_TIME if on_target[row] else Status.OFF_TARGET
@@ -228,7 +231,8 @@ class Explainer:
             rules = [found.rule, *(short.rule for short in found.alternatives)]
             names = [condition.feature for rule in rules for condition in rule.conditions]
             values = Row((name, columns[setting.space.feature_numbers[name]].cell(row)) for name in names)
-            return replace(found, values=values, model_rows=trial.account.spent)
+            outside = tuple(compress(feature_names, beyond[row].tolist()))
+            return replace(found, values=values, outside=outside, model_rows=trial.account.spent)
 
         # With a slow model few rows are under way, so that finished ones come steadily.
         width = max(int(min(CELLS_UNDER_WAY / len(table.names), setting.sampler.caller.rows_per_second / 200)), 8)

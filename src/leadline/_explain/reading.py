@@ -24,7 +24,7 @@ class Reading:
         self, predictor: Predictor, output_names: tuple[Any, ...] | None, reference: Array, changed: Array
     ) -> None:
         self._kind, self._classes = predictor.kind, predictor.classes
-        self._outputs = output_names or tuple(range(reference.shape[1] if reference.ndim == 2 else 0))
+        self.outputs = output_names or tuple(range(reference.shape[1] if reference.ndim == 2 else 0))
         answers = np.concatenate([reference, changed])
         self.has_classes = self._holds_classes(answers)
         self.defaults: tuple[Prediction, ...] = ()
@@ -41,7 +41,7 @@ class Reading:
 
     def hits(self, answers: Array, prediction: Prediction) -> Array:
         if isinstance(prediction, Outputs):
-            parts = [self.hits(answers[:, self._outputs.index(key)], part) for key, part in prediction.pairs]
+            parts = [self.hits(answers[:, self.outputs.index(key)], part) for key, part in prediction.pairs]
             return np.asarray(np.all(parts, axis=0))
         if isinstance(prediction, Between | Near):
             return prediction.contains(answers.astype(float, copy=False))
@@ -50,13 +50,13 @@ class Reading:
     def margins(self, answers: Array, prediction: Prediction) -> Array:
         """How far each answer is inside the prediction, or as booleans only whether it is."""
         if isinstance(prediction, Outputs):
-            parts = [self.margins(answers[:, self._outputs.index(key)], part) for key, part in prediction.pairs]
+            parts = [self.margins(answers[:, self.outputs.index(key)], part) for key, part in prediction.pairs]
             if all(part.dtype != bool for part in parts):
                 return np.asarray(np.min([part / (part.std() or 1) for part in parts], axis=0))
         elif isinstance(prediction, Between | Near):
             return prediction.margins(answers.astype(float))
         elif answers.ndim == 2 and len(np.unique(answers[:64])) > 2:
-            scores, position = answers.astype(float), self._outputs.index(prediction)
+            scores, position = answers.astype(float), self.outputs.index(prediction)
             if scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-2):
                 # Effects add up in log-odds. A forest's exact zeros must not swamp them.
                 scores = np.log(scores + max(scores[scores > 0].min() / 2, 1e-12))
@@ -73,18 +73,18 @@ class Reading:
     def resolve(self, target: Any, option: str) -> Prediction | None:
         """The user's target as a prediction, checked against what the model returns."""
         if isinstance(target, Mapping):
-            if not target or not self._outputs:
+            if not target or not self.outputs:
                 raise InputError(
-                    f"A dict as {option} names some of several outputs; this model has {len(self._outputs) or 1}."
+                    f"A dict as {option} names some of several outputs; this model has {len(self.outputs) or 1}."
                 )
-            parts = {match_class(key, self._outputs, "The output"): part for key, part in target.items()}
+            parts = {match_class(key, self.outputs, "The output"): part for key, part in target.items()}
             return Outputs(
                 tuple((key, part if isinstance(part, Between | Near) else plain(part)) for key, part in parts.items())
             )
-        if not self.defaults or (isinstance(target, Between | Near) and len(self._outputs) > 1):
+        if not self.defaults or (isinstance(target, Between | Near) and len(self.outputs) > 1):
             raise InputError(
-                f"The model has the outputs {listing(self._outputs)}. Say which to explain, as in "
-                f"{option}={{{self._outputs[-1]!r}: Between(0.5, None)}}."
+                f"The model has the outputs {listing(self.outputs)}. Say which to explain, as in "
+                f"{option}={{{self.outputs[-1]!r}: Between(0.5, None)}}."
             )
         if isinstance(target, Between | Near):
             if self._kind == "class" or any(isinstance(label, str) for label in self.defaults):
@@ -101,7 +101,7 @@ class Reading:
         return (
             None
             if target is None
-            else match_class(plain(target), self._classes or self._outputs or self.defaults, option)
+            else match_class(plain(target), self._classes or self.outputs or self.defaults, option)
         )
 
     def _holds_classes(self, answers: Array) -> bool:
@@ -113,7 +113,7 @@ class Reading:
         return len(distinct) <= MAX_CLASSES[answers.dtype.kind] and not (distinct % 1).any()
 
     def labels(self, answers: Array) -> Array:
-        return answers if answers.ndim == 1 else np.array(self._outputs)[answers.argmax(axis=1)]
+        return answers if answers.ndim == 1 else np.array(self.outputs)[answers.argmax(axis=1)]
 
 
 def _median_cut(answers: Array) -> float:

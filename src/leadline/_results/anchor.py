@@ -8,7 +8,7 @@ from leadline._results.audit import Audit
 from leadline._results.result import Result
 from leadline._results.row import Row
 from leadline._results.status import Status
-from leadline._rules import Condition, Rule, Subject, visible
+from leadline._rules import Condition, Rule, Subject, name_text, visible
 
 THIN_SUPPORT = 20
 
@@ -54,6 +54,7 @@ class Anchor(Result):
     alternatives: tuple[ShortRule, ...] = ()
     examples: tuple[Row, ...] = ()
     counterexamples: tuple[Row, ...] = ()  # reference rows, or changed rows if the rule fails on none of those
+    outside: tuple[str, ...] = ()  # features on which the explained row lies beyond all reference rows
     subject: Subject | None = None  # for a text, an image or a series
 
     @property
@@ -85,6 +86,11 @@ class Anchor(Result):
         if self.thin and self.n_samples:
             reference = "real inputs" if self.subject else "reference rows"
             parts.append(f"It is thin: it matches {self.support or 'none'} of the {reference}.")
+        if self.outside:
+            parts.append(
+                f"This row lies outside the reference rows in {', '.join(map(name_text, self.outside))}. The model may "
+                "be extrapolating, and the rule's figures come from rows unlike it."
+            )
         if self.subject:
             parts.append(visible(self.subject.note))
         parts.append(self.audit.notes({condition.feature for condition in self.rule.conditions}))

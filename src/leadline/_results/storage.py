@@ -16,10 +16,12 @@ from leadline._results.audit import Audit
 from leadline._results.changes import Finding, Swap
 from leadline._results.codec import Codec, Form, dump_row, dump_value, load_row, load_value
 from leadline._results.comparison import Comparison
+from leadline._results.extrapolation import Extrapolation
 from leadline._results.label_check import LabelCheck
 from leadline._results.report import Report
 from leadline._results.result import Result
 from leadline._results.row import Row
+from leadline._results.scaling_law import ScalingLaw
 from leadline._results.status import Status
 from leadline._results.summary import ClassCoverage, Earlier, Group, Line, Region, Summary
 from leadline._results.unit_storage import dump_subject, dump_unit, load_subject, load_unit
@@ -45,6 +47,8 @@ _KINDS: dict[str, type[Result]] = {
     "comparison": Comparison,
     "label check": LabelCheck,
     "report": Report,
+    "extrapolation": Extrapolation,
+    "scaling law": ScalingLaw,
 }
 _DERIVED: dict[type, tuple[str, ...]] = {  # written for other programs
     Anchor: ("certified", "observed_precision", "coverage", "thin", "message"),
@@ -53,6 +57,7 @@ _DERIVED: dict[type, tuple[str, ...]] = {  # written for other programs
     LabelCheck: ("rate", "suspects"),
     Finding: ("rate", "excess"),
     Swap: ("rate",),
+    ScalingLaw: ("holds",),
 }
 
 
@@ -153,6 +158,7 @@ def _dump_anchor(anchor: Anchor, include_rows: bool) -> dict[str, Any]:
         "status": anchor.status.name.lower(),
         **{name: getattr(anchor, name) for name in (*_SHARES, *_COUNTS, *_DERIVED[Anchor])},
         "values": dump_row(anchor.values),
+        **({"outside": anchor.outside} if anchor.outside else {}),
         "steps": [vars(step) | {"condition": str(step.condition)} for step in anchor.steps],
         "alternatives": [vars(short) | {"rule": str(short.rule)} for short in anchor.alternatives],
         **{
@@ -175,6 +181,7 @@ def _load_anchor(body: dict[str, Any], audit: Audit, parse: Any) -> Anchor:
         status=Status[body["status"].upper()],
         audit=audit,
         values=load_row(body["values"]),
+        outside=tuple(map(str, body.get("outside", ()))),
         steps=tuple(Step(**step | {"condition": parse(step["condition"]).conditions[0]}) for step in body["steps"]),
         alternatives=tuple(ShortRule(**short | {"rule": parse(short["rule"])}) for short in body["alternatives"]),
         examples=tuple(map(load_row, body.get("examples", ()))),

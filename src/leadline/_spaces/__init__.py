@@ -3,6 +3,7 @@
 from leadline._spaces.binning import binned, evenly_binned
 from leadline._spaces.boundaries import Bisection, find_boundaries, find_movers, tree_boundaries
 from leadline._spaces.cuts import Cut, cut_between
+from leadline._spaces.extent import Extent
 from leadline._spaces.features import Declared
 from leadline._spaces.grid import Grid, RowGrid
 from leadline._spaces.space import Space
@@ -14,6 +15,7 @@ __all__ = [
     "Cut",
     "Declared",
     "Demand",
+    "Extent",
     "Grid",
     "RowGrid",
     "Space",
