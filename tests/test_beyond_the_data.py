@@ -16,7 +16,7 @@ def learned(function):
 
 
 def test_rows_beyond_a_range_in_a_hole_or_of_a_new_kind_are_outside():
-    data = product(a=range(50), gap=range(-2, 3), kind=["x", "y"]).assign(b=lambda rows: rows["a"] + rows.pop("gap"))
+    data = product(a=range(50), gap=range(-2, 3), kind=["x", "y"]).assign(b=lambda rows: rows["a"] + 1.0 * rows.pop("gap"))
     rows = pd.DataFrame({"a": [10, 60, 5, 10, 10], "kind": ["x", "x", "x", "z", "y"], "b": [11, 50, 45, 10, None]})
     found = inspection.extrapolation(None, data, rows)
     assert sorted(found.outside) == [1, 2, 3, 4]

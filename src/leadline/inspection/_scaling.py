@@ -100,11 +100,8 @@ class Box:
         values = _values(table, names)
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         near_zero = NEAR_ZERO * (high - low)  # a sample from a range that ends at 0 stops just short of it
-        return cls(
-            names,
-            np.where(np.abs(low) < near_zero, np.minimum(low, 0), low),
-            np.where(np.abs(high) < near_zero, np.maximum(high, 0), high),
-        )
+        low[(low > 0) & (low < near_zero)], high[(high < 0) & (high > -near_zero)] = 0, 0
+        return cls(names, low, high)
 
     def factors(self, table: Table) -> tuple[Array, Array]:
         """By row, the least and the greatest factor that put it within the range. With none, the least is greater."""
