@@ -76,7 +76,7 @@ class FunctionNet(Net):
 
     def assemble(self, x: Any) -> Self:
         """Make a net of trained modules ready with no training. `x` shows what its inputs are."""
-        facts = self._study_inputs(x) | {"widths": {}, "target_columns": None}
+        facts: dict[str, Any] = self._study_inputs(x) | {"widths": {}, "target_columns": None}
         wiring = self._wiring(facts)
         if untrained := [part.name for part in named_parts(self._layout) if isinstance(part, Module)]:
             raise InputError(f"The modules {listing(dict.fromkeys(untrained))} are not trained. Call fit instead.")
@@ -85,6 +85,8 @@ class FunctionNet(Net):
 
     @property
     def _layout(self) -> Part:
+        if isinstance(self.layout, Net):
+            raise InputError("A layout is made of modules. Of a trained net, take as_module(name).")
         return self.layout if isinstance(self.layout, Part) else Module(OUTPUT, self.layout)
 
     def _study(self, x: Any, y: Any) -> dict[str, Any]:

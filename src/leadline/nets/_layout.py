@@ -128,9 +128,8 @@ def named_parts(part: Part) -> list[Module | Trained]:
             return [part]
         case Branch():
             return named_parts(part.part)
-        case Several():
-            return [named for one in part.parts for named in named_parts(one)]
-    raise InputError(f"A layout is made of Module, Chain, Sum and Concat, not of {part!r}.")
+    assert isinstance(part, Several)
+    return [named for one in part.parts for named in named_parts(one)]
 
 
 def _check_name(name: object) -> None:

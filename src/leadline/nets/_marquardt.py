@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 MAX_EXACT_WEIGHTS, MAX_EXACT_PRODUCTS, MAX_JACOBIAN_CELLS = 2048, 2e10, 2**22
 N_CONJUGATE_STEPS, MAX_TRIES = 40, 8
 FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING, EASE, STIFFEN = 1.0, 1e-9, 1e6, 3.0, 4.0
+N_FREE_STEPS = 8  # with no penalty; before them, all that is not yet learned would pass for noise
+N_COUNTED_ONCE = 8  # further directions count twice, since units that move fit more noise than a linear count says
 
 Residuals = Callable[[Tensor, Any], Tensor]  # of a move, on some rows
 Solver = Callable[[Tensor, Tensor], Tensor]  # x for each row v of the second, where (J'J / rows + the first) x = v
@@ -32,6 +34,7 @@ class Journey(NamedTuple):
     travelled: Tensor  # in standardized units, as all moves are
     damping: Tensor
     penalty: Tensor
+    n_steps: Tensor
 
 
 class Trial(NamedTuple):
@@ -48,7 +51,7 @@ class LevenbergMarquardt:
     side_by_side = False
 
     def start(self, weights: Tensor) -> Journey:
-        return Journey(weights, jnp.zeros_like(weights), jnp.float32(FIRST_DAMPING), jnp.float32(0))
+        return Journey(weights, jnp.zeros_like(weights), jnp.float32(FIRST_DAMPING), jnp.float32(0), jnp.int32(0))
 
     def step(self, weights: Tensor, state: Any, problem: "Problem", rate: Tensor) -> tuple[Tensor, Any, Tensor]:
         with jax.default_matmul_precision("highest"):  # a GPU would keep three digits
@@ -93,11 +96,12 @@ def _advance(residuals: Residuals, batch: Any, state: Journey, rate: Tensor) -> 
     move = jnp.where(better := trial.cost < before, trial.move, 0)
     travelled, damping = state.travelled + move, jnp.maximum(trial.damping / EASE, LEAST_DAMPING)
     penalty = _penalty(residuals(move, batch), travelled, trial.n_determined)
-    return move, Journey(state.origin, travelled, damping, jnp.where(better, penalty, state.penalty))
+    penalty = jnp.where(better & (state.n_steps >= N_FREE_STEPS), penalty, state.penalty)
+    return move, Journey(state.origin, travelled, damping, penalty, state.n_steps + 1)
 
 
 def _penalty(errors: Tensor, travelled: Tensor, n_determined: Tensor) -> Tensor:
-    n_determined = jnp.clip(n_determined, 0, 0.9 * errors.size)
+    n_determined = jnp.clip(n_determined + jnp.maximum(n_determined - N_COUNTED_ONCE, 0), 0, 0.9 * errors.size)
     noise = jnp.sum(errors**2) / (errors.size - n_determined)
     return noise / len(errors) * n_determined / (jnp.sum(travelled**2) + 1)
 
@@ -139,6 +143,6 @@ def _conjugate_gradients(residuals: Residuals, batch: Any, rest: Tensor, n_rows:
         def product(move: Tensor) -> Tensor:
             return backward(forward(move))[0] / n_rows + ridge * move  # type: ignore[no-any-return]
 
-        return jax.lax.map(lambda side: cg(product, side, maxiter=N_CONJUGATE_STEPS)[0], sides)  # type: ignore[no-any-return]
+        return jax.lax.map(lambda side: cg(product, side, maxiter=N_CONJUGATE_STEPS)[0], sides)  # type: ignore[no-any-return, no-untyped-call]
 
     return solve
