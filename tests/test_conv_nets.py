@@ -12,6 +12,7 @@ from leadline._models import as_predictor
 
 pytest.importorskip("jax")
 from leadline import nets
+from leadline._studies import digits
 
 SMALL = {"filters": (4,), "kernel_size": 3}
 
@@ -161,3 +162,20 @@ def test_the_defaults_get_97_percent_of_unseen_digits_right(data_folder):
     with np.load(data_folder / "mnist_5k.npz") as data:
         split = train_test_split(data["images"], data["labels"], test_size=0.2, stratify=data["labels"], random_state=0)
     assert nets.ConvNet().fit(*split[::2]).score(*split[1::2]) >= 0.97
+
+
+def test_the_study_moves_digits_each_way_without_wrapping():
+    images = np.tile(np.arange(1, 10).reshape(3, 3), (4, 1, 1))
+    moved = digits.shifted(images, 1)
+    assert moved[:, 1, 1].tolist() == [4, 2, 6, 8]
+    assert moved[0].tolist() == [[0, 1, 2], [0, 4, 5], [0, 7, 8]]
+    assert (digits.shifted(images, 0) == images).all()
+
+
+def test_the_study_says_when_it_uses_small_digits(tmp_path):
+    report = digits.run(seeds=2)
+    assert "scikit-learn's digits" in report.blocks[0].text
+    assert report.figures["convolutional accuracy"] > 0.9 > report.figures["dense accuracy, moved by 2"]
+    (tmp_path / "mnist_5k.npz").write_text("not an archive")
+    with pytest.raises(ll.InputError, match="Cannot read"):
+        digits.run(seeds=2, data=tmp_path)

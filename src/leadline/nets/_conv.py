@@ -66,7 +66,7 @@ class ConvNet(Classifier):
         shapes = (*kernels, *pairwise([n_features, *self.hidden, len(facts["classes"])]))
         _check_size(sum(map(math.prod, shapes)))
         layers = starting_weights(shapes, key)
-        conv = [Convolution(*layer, padded) for layer in layers[: len(kernels)]]
+        conv = [Convolution(kernel, bias, padded) for kernel, bias in layers[: len(kernels)]]
         *dense, output = [Dense(*layer) for layer in layers[len(kernels) :]]
         jitter = int(self.jitter * min(sides))
         return ConvNetwork(tuple(conv), tuple(dense), output, int(self.pool_size), float(self.dropout), jitter)

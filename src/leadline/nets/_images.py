@@ -27,7 +27,7 @@ def image_facts(x: Any, channels: Channels) -> dict[str, Any]:
     if given[0].size > MAX_VALUES:
         raise InputError(f"Each image has {given[0].size:,} values; the limit is {MAX_VALUES:,}. Scale them down.")
     pixels = Pixels(x[0] if _is_pillow(x) else given[0], channels)
-    facts = {
+    facts: dict[str, Any] = {
         "shape": [*pixels.shape, len(pixels.planes)],
         "channels_first": given.ndim == 4 and not pixels.channels_last,
     }
