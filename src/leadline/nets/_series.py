@@ -19,9 +19,9 @@ SPREADS = 3  # standard deviations to a unit: a tanh then has room for peaks tha
 def values_of(given: Any, what: str, channels: Sequence[str] | None = None) -> Array:
     """Of a frame, the `channels` that the net was fitted on are taken, in their order."""
     if nw.dependencies.is_into_dataframe(given):
-        table = Table(given, what)
+        table = Table(given, "frame")
         table.require(channels or (), "The net")
-        given = np.column_stack([_numbers(table, name) for name in channels or table.names])
+        given = np.transpose([_numbers(table, name) for name in channels or table.names])
     values = as_numbers(given, what)[0].astype(float)
     if (np.abs(values) > MAX_VALUE).any():
         raise InputError(f"{what} holds infinity, or a number beyond {MAX_VALUE:g}. Write a gap as NaN.")

@@ -71,5 +71,5 @@ class Split:
     def examples(self) -> tuple[Array, Array]:
         """Windows, and their targets as (windows, scored steps, distances)."""
         origins = self.training_origins()
-        firsts = origins[:, None] + self.distances - self.n_scored + 1
+        firsts: Array = origins[:, None] + self.distances - self.n_scored + 1
         return self.windows(origins), windows_of(self.target[:, None], self.n_scored)[firsts, :, 0].swapaxes(1, 2)
