@@ -201,6 +201,7 @@ def test_the_defaults_beat_both_baselines_on_sunspots(data_folder):
         (lambda net: small(held_out=1.5), "share between 0 and 1"),
         (lambda net: small().errors, "not fitted"),
         (lambda net: small().fit([]), "expected one series"),
+        (lambda net: small().fit(FRAME[[]]), "expected one series"),
         (lambda net: small().fit(WAVE[:15]), "12 of its 15 steps .* needs 13"),
         (lambda net: small().fit([1, None] * 50), "Every training window"),
         (lambda net: small().fit([*WAVE[:80], *[None] * 20]), "Every held-out value"),
@@ -223,3 +224,17 @@ def test_the_defaults_beat_both_baselines_on_sunspots(data_folder):
 def test_bad_input_is_named(effect, act, message):
     with pytest.raises(ll.InputError, match=message):
         act(effect)
+
+
+def test_the_study_reports_its_nets_and_says_that_sunspots_are_missing(monkeypatch, tmp_path):
+    from leadline._studies import sine
+
+    # Nets of one cheap shape stand in for the seven, each of which would be compiled.
+    stand_in = dataclasses.replace(sine.NETS["window net of 8"], units=4)
+    monkeypatch.setattr(sine, "NETS", dict.fromkeys(sine.NETS, stand_in))
+    report = sine.run(1, tmp_path)
+    assert report.figures["sine, last value, 6 ahead"] == pytest.approx(2**0.5 * np.sin(3 / 4), rel=0.01)
+    assert report.figures["sine, LSTM of 8, 6 ahead"] < 0.1
+    assert "departs" in str(report)  # the same net is no better with more cells
+    report.save(tmp_path / "sine.html")
+    assert "sunspots are left out" in (tmp_path / "sine.html").read_text()
