@@ -12,7 +12,6 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.flatten_util import ravel_pytree
 
 from leadline._checks import check_among, check_whole
 from leadline._errors import InputError
@@ -73,14 +72,13 @@ class Course(NamedTuple):
 def train(networks: Sequence[Network], examples: Sequence[Any], seeds: Sequence[int], recipe: Recipe) -> list[Trained]:
     """`examples` has, for each network or once for all, arrays whose first axis is by example."""
     free, fixed = eqx.partition(_stacked(networks), _free_weights(networks[0], recipe.frozen))
-    unravel = ravel_pytree(jax.tree.map(lambda leaf: leaf[0], free))[1]
+    shapes = jax.tree.map(lambda leaf: np.zeros(leaf.shape[1:], np.float32), free)
     weights = np.concatenate([leaf.reshape(len(networks), -1) for leaf in jax.tree.leaves(free)], axis=1)
 
     def network(vector: Any, number: int) -> Any:
-        return eqx.combine(unravel(vector), jax.tree.map(lambda leaf: leaf[number], fixed))
+        return eqx.combine(_unraveled(vector, shapes), jax.tree.map(lambda leaf: leaf[number], fixed))
 
     data, n_rows = jax.device_put(_stacked(examples)), len(jax.tree.leaves(examples[0])[0])
-    shapes = jax.tree.map(lambda leaf: np.zeros(leaf.shape[1:], np.float32), free)
     course, losses, snapshots = _start(weights, recipe.optimizer), [np.zeros((len(seeds), 0))], {}
     for first, n_epochs, orders in _stretches(seeds, n_rows, recipe):
         schedule = (
@@ -115,6 +113,14 @@ def _divergence(n_good: int, recipe: Recipe) -> str:
 
 def _stacked(trees: Sequence[Any]) -> Any:
     return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
+
+
+def _unraveled(vector: Any, shapes: Any) -> Any:
+    """With NumPy where the vector is NumPy's, since JAX would first compile that."""
+    leaves, structure = jax.tree.flatten(shapes)
+    split = np.split if isinstance(vector, np.ndarray) else jnp.split
+    pieces = zip(split(vector, np.cumsum([leaf.size for leaf in leaves])[:-1]), leaves, strict=True)
+    return jax.tree.unflatten(structure, [piece.reshape(leaf.shape) for piece, leaf in pieces])
 
 
 def _free_weights(network: Network, frozen: Sequence[str]) -> Any:
@@ -170,9 +176,10 @@ def _epochs(
     span: Tensor,
     optimizer: str,
 ) -> tuple[Course, Tensor]:
-    unravel = ravel_pytree(shapes)[1]
-
     def run(course: Course, fixed: Any, data: Any, orders: Tensor, seed: Tensor) -> tuple[Course, Tensor]:
+        def network(weights: Tensor) -> Any:
+            return eqx.combine(_unraveled(weights, shapes), fixed)
+
         def epoch(place: Tensor, carried: tuple[Course, Tensor]) -> tuple[Course, Tensor]:
             (course, losses), number = carried, span[0] + place
             key = jax.random.fold_in(jax.random.key(seed), number)
@@ -180,7 +187,7 @@ def _epochs(
             def step(moving: tuple[Tensor, Any], batch: tuple[Any, Tensor]) -> tuple[tuple[Tensor, Any], Tensor]:
                 rows, position = batch
                 examples = jax.tree.map(lambda leaf: leaf.at[rows].get(mode="promise_in_bounds"), data)
-                problem = Problem(lambda w: eqx.combine(unravel(w), fixed), examples, jax.random.fold_in(key, position))
+                problem = Problem(network, examples, jax.random.fold_in(key, position))
                 share = 0.5 + 0.5 * jnp.cos(jnp.pi * pace * (number + position / orders.shape[1]))
                 weights, state, loss = OPTIMIZERS[optimizer].step(*moving, problem, rate * share)
                 return (weights, state), loss
