@@ -11,6 +11,7 @@ import leadline as ll
 
 pytest.importorskip("jax")
 from leadline import nets
+from leadline._studies import find_study
 from leadline.nets import Concat, FunctionNet, Module, _marquardt
 
 RNG = np.random.default_rng(0)
@@ -134,10 +135,10 @@ def test_a_frozen_net_as_a_layer_stays_and_saves(guided, tmp_path):
 def test_transferred_weights_go_on_learning(guided):
     start = untrained(guided.as_module("square", part="a2").on("b"))
     assert (start.weights()["square.weight"] == guided.weights()["a2.weight"]).all()
-    assert (
-        start.retrain(SIDES, length(SIDES), optimizer="adam", epochs=1).weights()["square.bias"]
-        != start.weights()["square.bias"]
-    )
+    net = start.retrain(SIDES, length(SIDES), optimizer="adam", epochs=1, frozen=["square.hidden", "square.weight"])
+    assert [name for name, weight in net.weights().items() if (weight != start.weights()[name]).any()] == [
+        "square.bias"
+    ]
 
 
 def test_a_net_stored_in_format_1_still_loads():
@@ -180,3 +181,12 @@ def test_a_column_that_rounding_would_blur_is_named(caplog):
 def test_bad_input_is_named(guided, act, message):
     with pytest.raises(ll.InputError, match=message):
         act(guided)
+
+
+def test_the_study_tells_free_branches_from_guided_ones():
+    figures = find_study("pythagoras")(seeds=1).figures
+    assert (figures["modular: exact branches"], figures["auxiliary: exact branches"]) == (0, 1)
+    assert (
+        figures["assembled: squared error"] < figures["flat: squared error"] < figures["modular: squared error"] < 0.1
+    )
+    assert [figures[f"assembled: triples right, {how}"] for how in ("as they are", "with_scaling")] == [0, 1]

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from leadline._errors import InputError
 from leadline._report import Block, Chart, Grid, Heatmap, Note, Series
 from leadline._results import Report, Row
 from leadline._results.probe import VERDICTS, Probe
+from leadline._results.scaling_law import ScalingLaw
 from leadline._studies.pythagoras_nets import DESIGNS, GRID, RECIPE, Points, hypotenuse, train_all
 from leadline._studies.spreads import GUIDE, band, checked_seeds, median, outcomes, record, spread, tally
 from leadline._tables import Array
 from leadline.inspection._probe import probe
-from leadline.inspection._scaling import with_scaling
+from leadline.inspection._scaling import scaling_law, with_scaling
 from leadline.nets import FunctionNet
 
 TRIPLES = np.array([[5.0, 12], [8, 15], [9, 12], [12, 16]])
@@ -33,6 +33,7 @@ class Trial:
     nets: Sequence[FunctionNet]
     errors: Array
     probes: Sequence[Probe]  # of both branches of each net
+    laws: Sequence[ScalingLaw]
     triples: Mapping[str, Array]  # the predictions, by remedy
 
     @classmethod
@@ -40,8 +41,9 @@ class Trial:
         pairs = list(zip(nets, points, strict=True))
         errors = [net.squared_error(own.unseen, hypotenuse(own.unseen)) for net, own in pairs]
         probes = [found for net, own in pairs for found in _probes(net, own.unseen[:N_PROBED])]
-        answers = [[net.predict(TRIPLES), 2 * net.predict(TRIPLES / 2), _scaled(net, own)] for net, own in pairs]
-        return cls(nets, np.array(errors), probes, dict(zip(REMEDIES, np.swapaxes(answers, 0, 1), strict=True)))
+        laws = [scaling_law(net, own.training) for net, own in pairs]
+        answers = [_remedied(*pair, law) for pair, law in zip(pairs, laws, strict=True)]
+        return cls(nets, np.array(errors), probes, laws, dict(zip(REMEDIES, np.swapaxes(answers, 0, 1), strict=True)))
 
     def judged(self, verdict: str) -> Array:
         return np.array([found.verdict == verdict for found in self.probes])
@@ -72,11 +74,9 @@ def _probes(net: FunctionNet, sides: Array) -> list[Probe]:
     return [probe(net, branch, sides, sides[:, column] ** 2) for column, branch in branches]
 
 
-def _scaled(net: FunctionNet, points: Points) -> Array:
-    try:
-        return with_scaling(net, points.training).predict(TRIPLES)
-    except InputError:  # it found no law
-        return np.full(len(TRIPLES), np.nan)
+def _remedied(net: FunctionNet, points: Points, law: ScalingLaw) -> list[Array]:
+    scaled = with_scaling(net, points.training).predict(TRIPLES) if law.holds else np.full(len(TRIPLES), np.nan)
+    return [net.predict(TRIPLES), 2 * net.predict(TRIPLES / 2), scaled]
 
 
 def _figures(design: str, trial: Trial) -> dict[str, float]:
@@ -177,15 +177,23 @@ def _reach(trials: Mapping[str, Trial]) -> list[Block]:
         for design, trial in trials.items()
         for remedy in REMEDIES
     ]
+    laws = [
+        (
+            design,
+            spread([law.exponent for law in trial.laws]),
+            spread([law.error for law in trial.laws], ".1%"),
+            tally([law.holds for law in trial.laws]),
+        )
+        for design, trial in trials.items()
+    ]
     lengths = np.linspace(0, 25, 51)
     ray = np.outer(lengths, [0.6, 0.8])
     curves = [band(design, lengths, [net.predict(ray) for net in trial.nets]) for design, trial in trials.items()]
     curves.append(Series("truth", lengths, lengths, style="dashed"))
     return [
         Grid("Beyond the data", header, lines, 2),
-        Note(
-            "with_scaling first tests that f(s x) = s^k f(x) holds within the data, and then picks the factor itself."
-        ),
+        Grid("Does f(s x) = s^k f(x) hold within the data?", ("net", "k", "error", "holds"), laws, 1),
+        Note("with_scaling picks the factor itself. It refuses a net whose law does not hold, which counts as wrong."),
         Chart("Triangles of the shape 3, 4, 5; the data end at 12.4", "hypotenuse", "prediction", curves),
     ]
 
