@@ -118,7 +118,7 @@ def _stacked(trees: Sequence[Any]) -> Any:
 def _unraveled(vector: Any, shapes: Any) -> Any:
     """With NumPy where the vector is NumPy's, since JAX would first compile that."""
     leaves, structure = jax.tree.flatten(shapes)
-    split = np.split if isinstance(vector, np.ndarray) else jnp.split
+    split: Any = np.split if isinstance(vector, np.ndarray) else jnp.split
     pieces = zip(split(vector, np.cumsum([leaf.size for leaf in leaves])[:-1]), leaves, strict=True)
     return jax.tree.unflatten(structure, [piece.reshape(leaf.shape) for piece, leaf in pieces])
 
