@@ -16,7 +16,9 @@ def learned(function):
 
 
 def test_rows_beyond_a_range_in_a_hole_or_of_a_new_kind_are_outside():
-    data = product(a=range(50), gap=range(-2, 3), kind=["x", "y"]).assign(b=lambda rows: rows["a"] + 1.0 * rows.pop("gap"))
+    data = product(a=range(50), gap=range(-2, 3), kind=["x", "y"]).assign(
+        b=lambda rows: rows["a"] + 1.0 * rows.pop("gap")
+    )
     rows = pd.DataFrame({"a": [10, 60, 5, 10, 10], "kind": ["x", "x", "x", "z", "y"], "b": [11, 50, 45, 10, None]})
     found = inspection.extrapolation(None, data, rows)
     assert sorted(found.outside) == [1, 2, 3, 4]
@@ -55,7 +57,14 @@ def test_the_anchor_of_a_row_outside_says_so(tmp_path):
 
 @pytest.mark.parametrize(
     ("function", "exponent"),
-    [(np.hypot, 1), (np.multiply, 2), (lambda a, b: np.sqrt(a + b), 0.5), (np.arctan2, 0), (lambda a, b: a - b, 1)],
+    [
+        (np.hypot, 1),
+        (np.multiply, 2),
+        (lambda a, b: np.sqrt(a + b), 0.5),
+        (np.arctan2, 0),
+        (lambda a, b: (a + b) ** 1.05, 1.05),
+        (lambda a, b: a - b, 1),
+    ],
 )
 def test_a_law_is_found_and_reaches_beyond_the_range(function, exponent, caplog):
     scaled = inspection.with_scaling(learned(function), SQUARE)

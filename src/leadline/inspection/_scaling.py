@@ -18,18 +18,19 @@ from leadline._tables import Array, Table
 N_PAIRS, MIN_PAIRS, N_EXAMPLES = 2000, 40, 300
 LEAST_FACTOR, MOST_FACTOR = 0.25, 0.85  # nearer to 1, every smooth function would pass
 EXPONENTS = np.arange(-600, 601) / 100
-SIMPLE_EXPONENTS, SIMPLE_LEEWAY = np.arange(-12, 13) / 2, 0.03
+SIMPLE_EXPONENTS, SIMPLE_LEEWAY = np.arange(-12, 13) / 2, 0.06
+ODD_EXPONENT_SHARE = 0.2  # of the tolerance: some fitted exponent comes close for most smooth functions
 NEAR_ZERO = 0.02
 INSET = 0.8  # a model is worst at the edge of its range, so an input is scaled further in where there is room
 
 
 def scaling_law(
-    model: Any, data: Any, *, columns: Sequence[str] | None = None, tolerance: float = 0.05, seed: int = 0
+    model: Any, data: Any, *, columns: Sequence[str] | None = None, tolerance: float = 0.15, seed: int = 0
 ) -> ScalingLaw:
     """Test within the range of `data` whether scaling the inputs by s scales the output by a power of s.
 
     `columns` are those that scale; by default all that hold numbers. The law holds if its error is at most `tolerance`
-    times the spread of the output.
+    times the spread of the output, or a fifth of that where the exponent is no half or whole number.
 
     >>> data = np.random.default_rng(0).uniform(0, 10, size=(500, 2))
     >>> law = scaling_law(lambda x: x[:, 0] * x[:, 1], data)
@@ -55,7 +56,7 @@ def scaling_law(
     return ScalingLaw(
         exponent=exponent,
         error=misfit / float(seen.std() or np.abs(seen).max() or 1),
-        tolerance=float(tolerance),
+        tolerance=float(tolerance) * (1 if exponent in SIMPLE_EXPONENTS else ODD_EXPONENT_SHARE),
         columns=box.names,
         n_pairs=len(seen),
         examples=tuple(zip(expected[:N_EXAMPLES].tolist(), seen[:N_EXAMPLES].tolist(), strict=True)),
@@ -63,7 +64,7 @@ def scaling_law(
 
 
 def with_scaling(
-    model: Any, data: Any, *, columns: Sequence[str] | None = None, tolerance: float = 0.05, seed: int = 0
+    model: Any, data: Any, *, columns: Sequence[str] | None = None, tolerance: float = 0.15, seed: int = 0
 ) -> "Scaled":
     """A model that scales an input into the range of `data`, asks `model`, and scales the answer back.
 
@@ -158,7 +159,9 @@ def _numbers(caller: Caller, batch: Any) -> Array:
 
 
 def _exponent(factors: Array, before: Array, after: Array) -> float:
-    """The best in hundredths, or a half or whole number next to it."""
-    best = EXPONENTS[((factors ** EXPONENTS[:, None] * before - after) ** 2).mean(axis=1).argmin()]
+    """The best in hundredths, or a half or whole number next to it that fits nearly as well."""
+    errors = ((factors ** EXPONENTS[:, None] * before - after) ** 2).mean(axis=1)
+    best = EXPONENTS[errors.argmin()]
     simple = SIMPLE_EXPONENTS[np.abs(SIMPLE_EXPONENTS - best).argmin()]
-    return float(simple if abs(simple - best) <= SIMPLE_LEEWAY else best) + 0.0
+    as_good = abs(simple - best) <= SIMPLE_LEEWAY and errors[simple == EXPONENTS][0] <= 4 * errors.min()
+    return float(simple if as_good else best) + 0.0
