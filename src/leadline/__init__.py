@@ -79,6 +79,7 @@ _PACKAGES = {
         "TimeSeriesExplainer",
         "summarize_predictions",
     ),
+    "_invert": ("invert",),
     "_loading": ("load_model",),
     "_models": ("with_cutoff",),
     "_results": (

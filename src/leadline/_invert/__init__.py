@@ -1,0 +1,5 @@
+"""Which inputs give this output?"""
+
+from leadline._invert.inverting import invert
+
+__all__ = ["invert"]

@@ -1,0 +1,71 @@
+"""Inversion of any model: certified regions from the rule search, and answers from the batched search."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from leadline._explain import Explainer
+from leadline._invert.choosing import representatives
+from leadline._invert.climbing import Climb
+from leadline._invert.problem import Area, Problem, Proposal
+from leadline._results import Summary
+from leadline._tables import Array
+
+MAX_REFERENCE_ROWS, FEW_ROWS, N_MADE_UP, MAX_REGIONS = 16_384, 50, 2048, 20
+SET_UP_ROWS = 40_000  # about what an explainer asks, beyond its reference rows
+
+
+def by_search(problem: Problem, *, with_regions: bool) -> Proposal:
+    if problem.origin is not None:
+        candidates = Climb(problem).near(problem.origin, problem.rows[:0])
+    else:
+        found = problem.real_hits
+        if len(np.unique(found, axis=0)) < problem.n:
+            found = np.concatenate([found, Climb(problem).anywhere(8 * problem.n)])
+        candidates = representatives(problem.inputs, found, problem.n, problem.rng)
+    if not with_regions or not len(candidates):
+        return Proposal(candidates)
+    if problem.affordable(SET_UP_ROWS) < SET_UP_ROWS:
+        return Proposal(candidates, notes=["The budget left no room to look for regions."])
+    reference = _reference(problem, candidates)
+    areas = list(areas_of(problem, _summary(problem, reference), reference))
+    return Proposal(candidates, areas, notes=["No rule for the target could be certified."] * (not areas))
+
+
+def areas_of(problem: Problem, summary: Summary, rows: Array) -> Iterator[Area]:
+    native = problem.inputs.native(rows)
+    for anchor in summary.anchors:
+        inside = rows[anchor.rule.matches(native)]
+        yield Area(anchor.rule, representatives(problem.inputs, inside, 4, problem.rng), anchor=anchor)
+
+
+def _reference(problem: Problem, candidates: Array) -> Array:
+    """The rows of the data that meet the limits; where those are few, with others that were moved to meet them."""
+    rows = problem.adjusted[problem.rng.permutation(len(problem.adjusted))[:MAX_REFERENCE_ROWS]]
+    if len(rows) >= min(FEW_ROWS, len(problem.rows)) and len(problem.real_hits):
+        return np.asarray(rows)
+    moved = problem.rows[problem.rng.integers(len(problem.rows), size=N_MADE_UP)]
+    return np.concatenate([rows, candidates, problem.limits.repaired(moved, problem.rng)])
+
+
+def _summary(problem: Problem, reference: Array) -> Summary:
+    space, options = problem.inputs.space, problem.options
+    related = [[space.features[number].name for number in one.features] for one in problem.limits.relations]
+    rows_left = options.budget.model_rows and max(int(problem.rows_left) - SET_UP_ROWS - len(reference), 1)
+    declared: dict[str, Any] = vars(space.declared) | {"linked": [*space.declared.linked, *related]}
+    explainer = Explainer(
+        problem.predictor,
+        problem.inputs.native(reference),
+        min_precision=options.min_precision,
+        confidence=options.confidence,
+        seed=options.seed,
+        max_conditions=options.max_conditions,
+        budget=replace(options.budget, model_rows=rows_left, seconds=max(problem.seconds_left, 0.01)),
+        progress=False,
+        **declared,
+    )
+    summary = explainer.summarize(max_rules=min(problem.n, MAX_REGIONS), prediction=problem.target)
+    problem.model_rows += summary.model_rows
+    return summary

@@ -1,0 +1,177 @@
+"""The batched search on any model: towards the target by its margins, then back towards the origin."""
+
+import numpy as np
+
+from leadline._invert.problem import Problem
+from leadline._tables import Array
+
+N_REAL, N_SINGLE, N_MIXED, N_SPREAD = 256, 24, 512, 2048
+N_STRIVERS, N_TRIES, MAX_SINGLES = 24, 12, 2048
+MAX_ROUNDS, PATIENCE, LEAST_GAIN = 40, 1, 0.002
+HALVINGS = 0.5 ** np.arange(14)
+
+
+class Climb:
+    """Keeps every input tried. Answers differ in *kind* where they change other features, or in other directions."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.limits, self.inputs, self.rng = problem, problem.limits, problem.inputs, problem.rng
+        self.tried, self.hits, self.margins = problem.rows[:0], np.zeros(0, bool), np.zeros(0)
+        self._movers, self._seen = np.flatnonzero(self.limits.movable), set[bytes]()
+
+    def anywhere(self, wanted: int) -> Array:
+        """Inputs with the target, each climbed to from a start of its own, so that they spread."""
+        self._try(self._spread(N_SPREAD))
+        climbers = np.argsort(-self.margins, kind="stable")[: 8 * N_STRIVERS]
+        climbers = climbers[~self.hits[climbers]]
+        rows, margins = self.tried[climbers], self.margins[climbers]
+        for _ in range(MAX_ROUNDS):
+            if self.hits.sum() >= wanted or not len(rows) or not len(self._movers):
+                break
+            if not np.ptp(self.margins):  # nothing shows the way
+                self._try(self._spread(N_SPREAD))
+                continue
+            n_before = len(self.tried)
+            if not self._try(self._mutated(np.repeat(rows, N_TRIES, axis=0))):
+                break
+            rows, margins = self._advanced(rows, margins, n_before)
+        return np.asarray(self.tried[self.hits])
+
+    def near(self, origin: Array, seeds: Array) -> Array:
+        """The nearest inputs with the target, one of each kind, nearest first."""
+        self._try(np.concatenate([origin[None], seeds, self._nearest_rows(origin), *self._changes(origin)]))
+        if not self.hits.any():
+            self.anywhere(1)
+        cost, stale = np.inf, 0
+        for _ in range(MAX_ROUNDS if self.hits.any() and len(self._movers) else 0):
+            distances = self.inputs.distances(self.tried, origin)
+            best = self._best_kinds(origin, np.flatnonzero(self.hits), distances, 2 * self.problem.n + 2)
+            reach, now = distances[best[: self.problem.n]].max(), distances[best[: self.problem.n]]
+            stale, cost = (
+                stale + 1 if now.mean() + now[0] > (1 - LEAST_GAIN) * cost and len(now) else 0,
+                now.mean() + now[0],
+            )
+            if stale > PATIENCE or not now[0]:
+                break
+            reach *= 1 if len(best) >= self.problem.n else 4
+            close = np.flatnonzero(~self.hits & (distances < reach))
+            strivers = self.tried[self._best_kinds(origin, close, -self.margins, N_STRIVERS, minimal=False)]
+            parents = np.repeat(np.concatenate([self.tried[best], strivers]), N_TRIES, axis=0)
+            children = self.limits.repaired(self._mutated(parents, origin), self.rng)
+            children = children[self.inputs.distances(children, origin) < reach]
+            if not self._try(np.concatenate([self._retreats(self.tried[best], origin), children])):
+                break
+        distances = self.inputs.distances(self.tried, origin)
+        return np.asarray(
+            self.tried[self._best_kinds(origin, np.flatnonzero(self.hits), distances, 2 * self.problem.n)]
+        )
+
+    def _try(self, matrix: Array) -> int:
+        """Asks about those that are allowed and new. Returns their number."""
+        fresh = {row.tobytes(): row for row in self.limits.repaired(matrix, self.rng)}
+        keys = [key for key in fresh if key not in self._seen]
+        if keys := keys[: self.problem.affordable(len(keys))]:
+            self._seen.update(keys)
+            hits, margins = self.problem.ask(rows := np.array([fresh[key] for key in keys]))
+            self.tried, self.hits = np.concatenate([self.tried, rows]), np.concatenate([self.hits, hits])
+            self.margins = np.concatenate([self.margins, margins])
+        return len(keys)
+
+    def _advanced(self, rows: Array, margins: Array, n_before: int) -> tuple[Array, Array]:
+        """Each new input challenges the climber nearest to it. One that has arrived leaves the others to go on."""
+        new = np.arange(n_before, len(self.tried))
+        owners = np.array([self.inputs.distances(self.tried[new], row) for row in rows]).argmin(axis=0)
+        rows, margins, arrived = rows.copy(), margins.copy(), np.zeros(len(rows), bool)
+        for at in np.argsort(self.margins[new], kind="stable").tolist():
+            if self.margins[new[at]] >= margins[owners[at]]:
+                rows[owners[at]], margins[owners[at]] = self.tried[new[at]], self.margins[new[at]]
+                arrived[owners[at]] = self.hits[new[at]]
+        return rows[~arrived], margins[~arrived]
+
+    def _best_kinds(self, origin: Array, among: Array, costs: Array, n: int, *, minimal: bool = True) -> Array:
+        """The cheapest of each kind. A `minimal` one makes not all the changes of a cheaper one, and more."""
+        among = among[np.argsort(costs[among], kind="stable")[:2048]]
+        rows, changed = self.tried[among], self.inputs.gaps(self.tried[among], origin) > 0
+        kinds = np.where(
+            changed,
+            np.where(self.inputs.is_category, 2 + np.nan_to_num(rows, nan=-9), np.where(rows > origin, 1, -1)),
+            0,
+        )
+        chosen: list[int] = []
+        while len(among) and len(chosen) < n:
+            chosen.append(among[0])
+            named = (kinds[0] != 0) | (not minimal)
+            others = (kinds[:, named] != kinds[0, named]).any(axis=1)
+            among, kinds = among[others], kinds[others]
+        return np.array(chosen, np.intp)
+
+    def _spread(self, size: int) -> Array:
+        """Rows of the data in which a random share of the values is drawn anew."""
+        rows, shares = (
+            self.problem.rows[self.rng.integers(len(self.problem.rows), size=size)],
+            self.rng.uniform(0, 1.5, size),
+        )
+        for number in self._movers.tolist():
+            chosen = np.flatnonzero(self.rng.random(size) < shares)
+            rows[chosen, number] = self.limits.drawn(number, len(chosen), self.rng)
+        if (point := self.problem.feasible_point) is not None:
+            snapped = [one.snapped(value[None])[0] for one, value in zip(self.inputs.dimensions, point, strict=True)]
+            rows[:32] = np.where(np.isnan(point), rows[:32], snapped)
+        return np.asarray(rows)
+
+    def _nearest_rows(self, origin: Array) -> Array:
+        rows = self.problem.rows[self.rng.permutation(len(self.problem.rows))[: 32 * N_REAL]]
+        order = np.argsort(self.inputs.distances(rows, origin), kind="stable")
+        return np.asarray(np.concatenate([rows[order[: N_REAL // 2]], rows[: N_REAL // 2]]))
+
+    def _changes(self, origin: Array) -> list[Array]:
+        """One feature changed at a time, over its whole range; then a few at once."""
+        singles, size = [], max(min(N_SINGLE, MAX_SINGLES // max(len(self._movers), 1)), 4)
+        for number in self._movers.tolist():
+            values = np.unique([*self.limits.spans[number], *self.limits.drawn(number, size, self.rng)])
+            singles.append(np.tile(origin, (len(values), 1)))
+            singles[-1][:, number] = values
+        mixed = self._spread(N_MIXED)
+        kept = self.rng.random(mixed.shape) > self.rng.uniform(1.5, 5, (N_MIXED, 1)) / max(len(self._movers), 1)
+        return [*singles, np.where(kept, origin, mixed)]
+
+    def _retreats(self, rows: Array, origin: Array) -> Array:
+        """Each change taken back whole, by half, by a quarter and so on, and by one step."""
+        parts = [rows[:0]]
+        for number, dimension in enumerate(self.inputs.dimensions):
+            changed = rows[self.inputs.gaps(rows, origin)[:, number] > 0]
+            gaps = (origin[number] - changed[:, number])[:, None]
+            values = np.full((len(changed), 1), origin[number])
+            if not dimension.is_category:
+                moves = np.column_stack([gaps * HALVINGS[1:], np.sign(gaps) * dimension.step])
+                values = np.column_stack([values, dimension.snapped(changed[:, [number]] + moves)])
+            parts.append(np.repeat(changed, values.shape[1], axis=0))
+            parts[-1][:, number] = values.ravel()
+        return np.concatenate(parts)
+
+    def _mutated(self, rows: Array, origin: Array | None = None) -> Array:
+        """Two features, mostly changed ones, moved by steps of any size; now and then one taken back."""
+        rows, everyone = rows.copy(), np.arange(len(rows))
+        changed = np.ones(rows.shape, bool) if origin is None else self.inputs.gaps(rows, origin) > 0
+        for share in (1.0, 0.6):
+            ranks = (
+                self.rng.random(rows.shape) + changed * (self.rng.random((len(rows), 1)) < 0.6)
+            ) * self.limits.movable
+            movers = np.where(self.rng.random(len(rows)) < share, ranks.argmax(axis=1), -1)
+            for number in np.unique(movers[movers >= 0]).tolist():
+                chosen = everyone[movers == number]
+                rows[chosen, number] = self._moved(number, rows[chosen, number])
+        if origin is not None:
+            dropped = (self.rng.random(rows.shape) * changed).argmax(axis=1)
+            chosen = everyone[self.rng.random(len(rows)) < 0.35]
+            rows[chosen, dropped[chosen]] = origin[dropped[chosen]]
+        return rows
+
+    def _moved(self, number: int, values: Array) -> Array:
+        dimension, drawn = self.inputs.dimensions[number], self.limits.drawn(number, len(values), self.rng)
+        if dimension.is_category:
+            return drawn
+        span = np.ptp(self.limits.spans[number])
+        least = np.log(min(dimension.step / span, 0.5)) if dimension.free else -5
+        steps = span * np.exp(least * self.rng.random(len(values))) * self.rng.choice([-1, 1], len(values))
+        return np.where(np.isnan(values), drawn, dimension.snapped(values + steps))

@@ -1,0 +1,75 @@
+"""Inputs that give an output."""
+
+import copy
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+import pandas as pd
+
+from leadline._report import View
+from leadline._results.anchor import Anchor
+from leadline._results.audit import Audit
+from leadline._results.result import Result
+from leadline._results.row import Row
+from leadline._rules import Domain, Rule
+
+
+class Outcome(StrEnum):
+    FOUND = "found"
+    IMPOSSIBLE = "proved impossible"
+    NOT_FOUND = "not found"
+
+
+@dataclass(frozen=True)
+class Answer:
+    values: Row  # by column
+    output: Any  # what the model gave for it; a tuple for several outputs
+    distance: float | None = None  # from the row to be near
+    changed: tuple[str, ...] = ()  # the columns in which it differs from that row
+
+
+@dataclass(frozen=True)
+class TargetRegion:
+    """Its rule is meant together with the constraints."""
+
+    rule: Rule
+    representative: Row
+    share: float  # of the data's rows: those that it matches and that meet the constraints
+    exact: bool = False  # every input in it has the target
+    anchor: Anchor | None = None  # for a region that is not exact: how well it holds
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Inversion(Result):
+    """Every answer and every representative was put to the model as it stands here."""
+
+    status: Outcome
+    target: Any
+    method: str
+    answers: tuple[Answer, ...]  # nearest first, or else the most typical
+    regions: tuple[TargetRegion, ...]
+    columns: tuple[str, ...]
+    domains: tuple[Domain, ...]  # of the features, within the data
+    constraints: tuple[str, ...]
+    near: Answer | None  # the row to be near, with its own output
+    proved_nearest: bool
+    model_rows: int
+    audit: Audit
+    notes: tuple[str, ...] = ()
+    _native: Any = field(default=None, init=False, compare=False)
+
+    @property
+    def examples(self) -> Any:
+        """The answers as a table of the data's own type, ready for the model. Once loaded, as a pandas table."""
+        if self._native is not None:
+            return copy.deepcopy(self._native)
+        return pd.DataFrame([answer.values for answer in self.answers], columns=list(self.columns))
+
+    def holding(self, native: Any) -> "Inversion":
+        twin = copy.copy(self)
+        object.__setattr__(twin, "_native", native)
+        return twin
+
+    def _view(self, *, include_rows: bool = False) -> View:
+        raise NotImplementedError
