@@ -18,6 +18,8 @@ from leadline._results.codec import Codec, Form, dump_row, dump_value, load_row,
 from leadline._results.comparison import Comparison
 from leadline._results.extrapolation import Extrapolation
 from leadline._results.label_check import LabelCheck
+from leadline._results.network_diff import NetworkDiff, TokenMove
+from leadline._results.probe import Probe
 from leadline._results.report import Report
 from leadline._results.result import Result
 from leadline._results.row import Row
@@ -47,6 +49,8 @@ _KINDS: dict[str, type[Result]] = {
     "comparison": Comparison,
     "label check": LabelCheck,
     "report": Report,
+    "network diff": NetworkDiff,
+    "probe": Probe,
     "extrapolation": Extrapolation,
     "scaling law": ScalingLaw,
 }
@@ -57,6 +61,9 @@ _DERIVED: dict[type, tuple[str, ...]] = {  # written for other programs
     LabelCheck: ("rate", "suspects"),
     Finding: ("rate", "excess"),
     Swap: ("rate",),
+    NetworkDiff: ("same", "message"),
+    TokenMove: ("changed_group",),
+    Probe: ("readout", "message"),
     ScalingLaw: ("holds",),
 }
 

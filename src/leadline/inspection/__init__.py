@@ -1,6 +1,9 @@
 """Looking inside networks, and at how any model behaves beyond its data."""
 
+from leadline.inspection._diff import diff
 from leadline.inspection._extrapolation import extrapolation
+from leadline.inspection._probe import probe
 from leadline.inspection._scaling import scaling_law, with_scaling
+from leadline.inspection._similarity import similarity_map
 
-__all__ = ["extrapolation", "scaling_law", "with_scaling"]
+__all__ = ["diff", "extrapolation", "probe", "scaling_law", "similarity_map", "with_scaling"]
