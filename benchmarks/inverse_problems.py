@@ -76,6 +76,7 @@ class Problem:
     prior: Callable[[int, np.random.Generator], np.ndarray]
     forward: Callable[[np.ndarray], np.ndarray] | None = None  # two moons is noisy, and has none
     width: float = 0.0  # the deviation of the Gaussian by which rejection sampling accepts
+    x1_deviation: float = 0.0
 
     def simulate(self, n: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
         x = self.prior(n, rng := np.random.default_rng(seed))
@@ -96,23 +97,33 @@ class Problem:
 
 
 PROBLEMS = {
-    "kinematics": Problem("kinematics", kinematics_prior, kinematics, 0.01),
-    "ballistics": Problem("ballistics", ballistics_prior, ballistics, 0.02),
+    "kinematics": Problem("kinematics", kinematics_prior, kinematics, 0.01, 0.25),
+    "ballistics": Problem("ballistics", ballistics_prior, ballistics, 0.02, 0.5),
     "two-moons": Problem("two-moons", two_moons_prior),
 }
 
 
 def rejection_samples(problem: Problem, targets: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
-    """One stream of prior draws serves all targets, until the rarest has `n`."""
+    """One stream of prior draws serves all targets, until the rarest has `n`.
+
+    In both problems x1 is normal and only adds to the last output. So it is integrated out of the chance of
+    acceptance, and drawn afterwards given the rest: the same distribution from a 25th of the draws.
+    """
+    widths = np.full(targets.shape[1], problem.width)
+    widths[-1] = np.hypot(problem.width, problem.x1_deviation)
+    share = (problem.x1_deviation / widths[-1]) ** 2  # of a miss in the last output, what x1 makes up for
     kept, counts = [[] for _ in targets], np.zeros(len(targets), int)
     while (counts < n).any():
-        y = problem.forward(x := problem.prior(STREAM_ROWS, rng))
-        first = np.ascontiguousarray(y[:, 0])
+        x = problem.prior(STREAM_ROWS, rng)
+        x[:, 0] = 0
+        y = problem.forward(x)
         for number in np.flatnonzero(counts < n):
-            close = np.flatnonzero(np.abs(first - targets[number, 0]) < REACH * problem.width)
-            chances = np.exp(-0.5 * np.square((y[close] - targets[number]) / problem.width).sum(axis=1))
-            kept[number].append(x[close[rng.random(len(close)) < chances]])
-            counts[number] += len(kept[number][-1])
+            close = np.flatnonzero(np.abs(y[:, 0] - targets[number, 0]) < REACH * widths[0])
+            chances = np.exp(-0.5 * np.square((y[close] - targets[number]) / widths).sum(axis=1))
+            accepted = close[rng.random(len(close)) < chances][:n]
+            x1 = rng.normal(share * (targets[number, -1] - y[accepted, -1]), problem.width * np.sqrt(share))
+            kept[number].append(np.column_stack([x1, x[accepted, 1:]]))
+            counts[number] += len(accepted)
     return np.array([np.concatenate(parts)[:n] for parts in kept])
 
 
