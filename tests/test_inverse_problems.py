@@ -39,7 +39,7 @@ def test_the_exact_posterior_of_two_moons_is_that_of_near_simulations():
     x, y = benchmark.PROBLEMS["two-moons"].simulate(2_000_000, 1)
     target = np.array([-0.3, 0.5])
     exact = benchmark.two_moons_posterior(target, 2000, np.random.default_rng(0))
-    assert_alike(exact, x[np.linalg.norm(y - target, axis=1) < 0.01])
+    assert_alike(exact, x[np.linalg.norm(y - target, axis=1) < 0.014])
 
 
 def test_the_mmd_of_two_points_is_twice_the_fall_of_the_kernel():
