@@ -6,7 +6,8 @@ from leadline._invert.problem import Problem
 from leadline._tables import Array
 
 N_REAL, N_SINGLE, N_MIXED, N_SPREAD = 256, 24, 512, 2048
-N_STRIVERS, N_TRIES, MAX_SINGLES = 24, 12, 2048
+N_STRIVERS, N_TRIES, MAX_SINGLES = 8, 12, 2048
+N_CLIMBERS = 192
 MAX_ROUNDS, PATIENCE, LEAST_GAIN = 40, 1, 0.002
 HALVINGS = 0.5 ** np.arange(14)
 
@@ -22,7 +23,7 @@ class Climb:
     def anywhere(self, wanted: int) -> Array:
         """Inputs with the target, each climbed to from a start of its own, so that they spread."""
         self._try(self._spread(N_SPREAD))
-        climbers = np.argsort(-self.margins, kind="stable")[: 8 * N_STRIVERS]
+        climbers = np.argsort(-self.margins, kind="stable")[:N_CLIMBERS]
         climbers = climbers[~self.hits[climbers]]
         rows, margins = self.tried[climbers], self.margins[climbers]
         for _ in range(MAX_ROUNDS):
@@ -38,33 +39,96 @@ class Climb:
         return np.asarray(self.tried[self.hits])
 
     def near(self, origin: Array, seeds: Array) -> Array:
-        """The nearest inputs with the target, one of each kind, nearest first."""
+        """The nearest inputs with the target, nearest first: one of each kind or, where kinds are few, others too."""
         self._try(np.concatenate([origin[None], seeds, self._nearest_rows(origin), *self._changes(origin)]))
         if not self.hits.any():
             self.anywhere(1)
-        cost, stale = np.inf, 0
+        n, cost, shortfall, stale = self.problem.n, np.inf, np.inf, 0
         for _ in range(MAX_ROUNDS if self.hits.any() and len(self._movers) else 0):
             distances = self.inputs.distances(self.tried, origin)
-            best = self._best_kinds(origin, np.flatnonzero(self.hits), distances, 2 * self.problem.n + 2)
-            reach, now = distances[best[: self.problem.n]].max(), distances[best[: self.problem.n]]
-            stale, cost = (
-                stale + 1 if now.mean() + now[0] > (1 - LEAST_GAIN) * cost and len(now) else 0,
-                now.mean() + now[0],
+            best = self._best_kinds(origin, np.flatnonzero(self.hits), distances, n + 2)
+            before, cost = cost, distances[best[0]] + distances[best[:n]].mean()
+            # A thin target is approached for some rounds before a nearer answer shows.
+            earlier, shortfall = shortfall, -self.margins[distances < 0.9 * distances[best[0]]].max(initial=-np.inf)
+            gained = abs(cost - before) > LEAST_GAIN * cost or shortfall < earlier / 2
+            stale = 0 if gained else stale + 1
+            if stale > PATIENCE or not cost:
+                break
+            reach = distances[best[:n]].max() * (1 if len(best) >= n else 2)
+            if not self._try(self._next(origin, self.tried[best], distances, reach)):
+                break
+        return self._answers(origin)
+
+    def _next(self, origin: Array, best: Array, distances: Array, reach: float) -> Array:
+        """Retreats of the best, and mutations of them and of the misses within `reach` that came closest."""
+        close = np.flatnonzero(~self.hits & (distances < reach))
+        single = (self.inputs.gaps(self.tried[close], origin) > 0).sum(axis=1) == 1  # or lucky mixtures crowd them out
+        kinds = [
+            self._best_kinds(origin, part, -self.margins, N_STRIVERS, minimal=False)
+            for part in (close[single], close[~single])
+        ]
+        strivers = self.tried[np.concatenate(kinds)]
+        parents = np.repeat(np.concatenate([best, strivers]), N_TRIES, axis=0)
+        children = np.concatenate([self._mutated(parents, origin), self._trades(best[:3], origin)])
+        children = children[self.inputs.distances(children, origin) < reach]
+        return np.concatenate([self._retreats(best, origin), self._crossings(origin, best, strivers), children])
+
+    def _answers(self, origin: Array) -> Array:
+        n, distances = self.problem.n, self.inputs.distances(self.tried, origin)
+        best = self._best_kinds(origin, np.flatnonzero(self.hits), distances, n)
+        if 0 < len(best) < n:
+            others = np.setdiff1d(np.flatnonzero(self.hits), best)
+            others = others[np.argsort(distances[others], kind="stable")[: 8 * n]]
+            best = np.append(
+                best,
+                others[
+                    np.unique(np.linspace(0, len(others), n - len(best), endpoint=False).astype(int))[: len(others)]
+                ],
             )
-            if stale > PATIENCE or not now[0]:
-                break
-            reach *= 1 if len(best) >= self.problem.n else 4
-            close = np.flatnonzero(~self.hits & (distances < reach))
-            strivers = self.tried[self._best_kinds(origin, close, -self.margins, N_STRIVERS, minimal=False)]
-            parents = np.repeat(np.concatenate([self.tried[best], strivers]), N_TRIES, axis=0)
-            children = self.limits.repaired(self._mutated(parents, origin), self.rng)
-            children = children[self.inputs.distances(children, origin) < reach]
-            if not self._try(np.concatenate([self._retreats(self.tried[best], origin), children])):
-                break
-        distances = self.inputs.distances(self.tried, origin)
-        return np.asarray(
-            self.tried[self._best_kinds(origin, np.flatnonzero(self.hits), distances, 2 * self.problem.n)]
+        return np.asarray(self.tried[best[np.argsort(distances[best], kind="stable")]])
+
+    def _trades(self, rows: Array, origin: Array) -> Array:
+        """A part of one number's change is taken back, and a little less than that is spent on another number."""
+        numbers = self.limits.movable & ~self.inputs.is_category & ~np.isnan(origin)
+        rows = np.repeat(rows, 4 * N_TRIES, axis=0)
+        everyone, gaps = np.arange(len(rows)), np.nan_to_num(rows - origin) / self.inputs.scales * numbers
+        given = (self.rng.random(rows.shape) * (gaps != 0)).argmax(axis=1)
+        taken = (self.rng.random(rows.shape) * numbers * (np.arange(len(origin)) != given[:, None])).argmax(axis=1)
+        amounts = gaps[everyone, given] * np.minimum(2.0 ** self.rng.uniform(-5, 2, len(rows)), 1)
+        signs = np.where(gaps[everyone, taken], np.sign(gaps[everyone, taken]), self.rng.choice([-1, 1], len(rows)))
+        rows[everyone, given] -= amounts * self.inputs.scales[given]
+        rows[everyone, taken] += (
+            signs
+            * np.abs(amounts)
+            * self.inputs.scales[taken]
+            * self.rng.uniform(0.3, 1.05, len(rows))
+            * numbers[taken]
         )
+        for number in np.flatnonzero(numbers).tolist():
+            moved = self.inputs.dimensions[number].snapped(rows[:, number])
+            rows[:, number] = np.where(
+                np.isclose(rows[:, number], origin[number], rtol=1e-12, atol=0), origin[number], moved
+            )
+        return rows
+
+    def _crossings(self, origin: Array, best: Array, strivers: Array) -> Array:
+        """Where a number's margin seems to reach 0: on the line to the nearest tried input that differs in it alone."""
+        found = [best[:0]]
+        for row in np.concatenate([best, strivers]):
+            differs = (self.tried != row) & ~(np.isnan(self.tried) & np.isnan(row))
+            lone = differs.sum(axis=1) <= 1
+            for number in np.flatnonzero((row != origin) & ~self.inputs.is_category).tolist():
+                line = np.flatnonzero(lone & (differs[:, number] | ~differs.any(axis=1)))
+                line = line[np.argsort(np.abs(self.tried[line, number] - row[number]), kind="stable")[:2]]
+                if len(line) == 2 and (rise := np.diff(self.margins[line])[0]):
+                    first, second = self.tried[line, number]
+                    dimension, zero = (
+                        self.inputs.dimensions[number],
+                        first - self.margins[line[0]] * (second - first) / rise,
+                    )
+                    found.append(np.tile(row, (3, 1)))
+                    found[-1][:, number] = dimension.snapped(zero + dimension.step * np.arange(-1, 2))
+        return np.concatenate(found)
 
     def _try(self, matrix: Array) -> int:
         """Asks about those that are allowed and new. Returns their number."""
@@ -136,7 +200,7 @@ class Climb:
         return [*singles, np.where(kept, origin, mixed)]
 
     def _retreats(self, rows: Array, origin: Array) -> Array:
-        """Each change taken back whole, by half, by a quarter and so on, and by one step."""
+        """Each change taken back whole, by half, by a quarter and so on, by one step, and to round numbers."""
         parts = [rows[:0]]
         for number, dimension in enumerate(self.inputs.dimensions):
             changed = rows[self.inputs.gaps(rows, origin)[:, number] > 0]
@@ -144,7 +208,12 @@ class Climb:
             values = np.full((len(changed), 1), origin[number])
             if not dimension.is_category:
                 moves = np.column_stack([gaps * HALVINGS[1:], np.sign(gaps) * dimension.step])
-                values = np.column_stack([values, dimension.snapped(changed[:, [number]] + moves)])
+                units = dimension.step * 10.0 ** np.arange(1, 7)
+                rounded = np.sign(gaps) * np.ceil(np.sign(gaps) * changed[:, [number]] / units) * units
+                rounded = np.where(np.abs(rounded - changed[:, [number]]) < np.abs(gaps), rounded, origin[number])
+                values = np.column_stack(
+                    [values, dimension.snapped(np.column_stack([changed[:, [number]] + moves, rounded]))]
+                )
             parts.append(np.repeat(changed, values.shape[1], axis=0))
             parts[-1][:, number] = values.ravel()
         return np.concatenate(parts)
