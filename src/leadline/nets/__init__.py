@@ -5,10 +5,12 @@ from importlib.util import find_spec
 if not all(map(find_spec, ("jax", "equinox", "optax"))):
     raise ImportError('leadline.nets needs JAX, Equinox and Optax: pip install "leadline[nets]"')
 
+from leadline.nets._calibration import Calibration
 from leadline.nets._conv import ConvNet
 from leadline.nets._digits import DigitNet
 from leadline.nets._files import load
 from leadline.nets._function import FunctionNet
+from leadline.nets._inverse import InverseNet
 from leadline.nets._layout import Branch, Chain, Concat, Module, Part, Sum, Trained
 from leadline.nets._net import Net, fit_each, retrain_each
 from leadline.nets._sequences import SequenceNet, SequenceState
@@ -16,12 +18,14 @@ from leadline.nets._training import History
 
 __all__ = [
     "Branch",
+    "Calibration",
     "Chain",
     "Concat",
     "ConvNet",
     "DigitNet",
     "FunctionNet",
     "History",
+    "InverseNet",
     "Module",
     "Net",
     "Part",

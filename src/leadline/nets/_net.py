@@ -20,7 +20,7 @@ from leadline._errors import InputError
 from leadline._report import Block, Facts, Grid, Note, View, text
 from leadline._tables import Array
 from leadline.nets._layers import Network, Tensor, named_weights
-from leadline.nets._training import History, Recipe, train
+from leadline.nets._training import History, Recipe, Trained, train
 
 Kind = TypeVar("Kind", bound="Net")
 MAX_SEED = 2**32 - 1
@@ -70,6 +70,10 @@ class Net(ABC):
 
     def _recipe(self, training: Mapping[str, Any], n_examples: int) -> Recipe:
         return replace(self.default_recipe, **training)
+
+    def _kept(self, trained: Trained, data: tuple[Any, Any], training: Mapping[str, Any]) -> Trained:
+        """What is kept of a training on this data."""
+        return trained
 
     def _assessed(self, x: Any, y: Any) -> Self:
         """The net just trained on this data, with whatever it measures of itself added to its facts."""
@@ -198,8 +202,10 @@ def retrain_each(nets: Sequence[Kind], data: Sequence[tuple[Any, Any]], **traini
     with ThreadPoolExecutor(cpu_count()) as pool:
         groups = _groups(len(nets), nets[0].side_by_side)
         results = [one for some in (pool.map if len(groups) > 1 else map)(run, groups) for one in some]
-    trained = [net._with(_continued(net._state, *result)) for net, result in zip(nets, results, strict=False)]
-    return [net._assessed(*own) for net, own in zip(trained, _for_each(data, nets), strict=True)]
+    return [
+        net._with(_continued(net._state, *net._kept(result, own, training)))._assessed(*own)
+        for net, result, own in zip(nets, results, _for_each(data, nets), strict=False)
+    ]
 
 
 def _groups(n_nets: int, most: int) -> list[Array]:
