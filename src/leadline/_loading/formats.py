@@ -21,7 +21,7 @@ _PICKLE = re.compile(rb"\x80[\x02-\x05]|c[\w.]+\n|x[\x01^\x9c\xda]|\x1f\x8b|BZh|
 def reader_for(file: Path, start: bytes) -> Reader:
     if zipfile.is_zipfile(file) and start.startswith(b"PK"):
         with zipfile.ZipFile(file) as archive:
-            return _read_net if "leadline-net.npy" in archive.namelist() else _read_skops
+            return _archive_reader(archive.namelist())
     if re.match(rb"tree\r?\n", start):
         return _read_lightgbm
     if start.startswith(b"CBM1"):
@@ -32,8 +32,16 @@ def reader_for(file: Path, start: bytes) -> Reader:
         return _read_pickle
     raise InputError(
         f"{file} is damaged or not a model. leadline reads skops, LightGBM text, XGBoost JSON and UBJSON, "
-        "CatBoost cbm, pickle and joblib files, and code named as module:name."
+        "CatBoost cbm, Keras, PyTorch, pickle and joblib files, and code named as module:name."
     )
+
+
+def _archive_reader(names: list[str]) -> Reader:
+    if "leadline-net.npy" in names:
+        return _read_net
+    if "config.json" in names and "metadata.json" in names:
+        return _read_keras
+    return _read_torch if any(name.endswith("/data.pkl") for name in names) else _read_skops
 
 
 def _require(module: str, file: Path) -> Any:
@@ -59,6 +67,30 @@ def _read_net(file: Path, trust: bool) -> Any:
     except ImportError as error:
         raise InputError(f"Cannot read {file}: {error}") from error
     return nets.load(file)
+
+
+def _read_keras(file: Path, trust: bool) -> Any:
+    try:
+        keras = importlib.import_module("keras")
+    except ImportError as error:
+        raise InputError(
+            f"Reading {file} needs Keras 3 and a backend ({error}): pip install keras jax, and set KERAS_BACKEND=jax."
+        ) from error
+    return keras.saving.load_model(file.absolute(), compile=False, safe_mode=True)
+
+
+def _read_torch(file: Path, trust: bool) -> Any:
+    if not trust:
+        raise InputError(f"{file} is a PyTorch pickle, which can run any code as it loads. {TRUST}")
+    make_importable(Path.cwd())
+    torch = _require("torch", file)
+    module = torch.load(file, map_location="cpu", weights_only=False)
+    if not isinstance(module, torch.nn.Module):
+        raise InputError(
+            f"{file} holds a {type(module).__name__}, not a whole module. Save that with torch.save(module, path), "
+            "or load the weights in a file of your own and name the module as file.py:name."
+        )
+    return module.eval()
 
 
 def _read_pickle(file: Path, trust: bool) -> Any:

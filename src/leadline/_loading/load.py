@@ -17,6 +17,8 @@ def load_model(path: str | os.PathLike[str], trust: bool = False) -> Any:
     A file's format is told from its contents. A pickle or joblib file runs code as it loads, so it needs
     `trust=True`, and so does a skops file with types that skops does not vouch for. Naming a module runs it.
 
+    A `.keras` file is read in Keras's safe mode. A whole PyTorch module is a pickle, and needs `trust=True`.
+
     `hf:NAME`, or a folder written by `save_pretrained`, gives a Hugging Face pipeline that classifies texts or images.
     One with pickled weights or code of its own needs `trust=True`.
 

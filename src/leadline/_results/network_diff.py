@@ -10,7 +10,6 @@ from leadline._results.result import Result
 from leadline._results.row import Row
 
 SAME = 1e-4  # a smaller relative change is rounding
-FAR = 0.5  # of the typical distance between tokens
 
 _GUIDE = (
     "Similarity is linear CKA of the activations: 1 where layers differ only by the order, sign or rotation of their "
@@ -39,10 +38,7 @@ class TokenMove:
     n_rows: int  # that hold it there
     n_changed: int  # of those
     n_tokens: int
-
-    @property
-    def changed_group(self) -> bool:
-        return self.distance >= FAR and not set(self.group_before) & set(self.group_after)
+    changed_group: bool  # it went from one clear group to another, while most tokens stayed
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,6 @@ class Anatomy:
     trace: Callable[[Any], Activations]  # of one batch, in order; the last is OUTPUT
     classifies: bool = False
     classes: Sequence[Any] = ()
-    reads_series: bool = False  # its input is one series, whose steps cannot be sampled
     token_word: str = "token"
     notes: list[str] = field(default_factory=list)  # on what a trace had to leave out
 

@@ -140,10 +140,17 @@ def _token_moves(first: _Side, second: _Side, ours: Layer, theirs: Layer, change
         holds = np.column_stack([(tokens == token).any(axis=1), tokens == token])
         n_rows, n_changed = holds.sum(axis=0), holds[changed].sum(axis=0)
         best = int(np.argmax(n_changed / np.maximum(n_rows + changed.sum(), 1)))
-        groups = _tokens.group_of(token, before), _tokens.group_of(token, after)
-        counts = int(n_rows[best]), int(n_changed[best])
         yield TokenMove(
-            ours.name, token, float(distances[token]), *groups, best - 1 if best else None, *counts, len(before)
+            layer=ours.name,
+            token=token,
+            distance=float(distances[token]),
+            group_before=_tokens.group_of(token, before),
+            group_after=_tokens.group_of(token, after),
+            position=best - 1 if best else None,
+            n_rows=int(n_rows[best]),
+            n_changed=int(n_changed[best]),
+            n_tokens=len(before),
+            changed_group=_tokens.changed_group(token, distances, before, after),
         )
 
 
@@ -154,8 +161,9 @@ def _unit_moves(
     for unit in _largest(distances, LAYER_MOVES):
         overlap = None
         if ours is not None and theirs is not None and ours.shape == theirs.shape and ours.shape[2] == len(order):
-            shifts = signs[unit] * theirs[..., order[unit]] - ours[..., unit]
-            shifts = shifts - (np.median(shifts) if signs[unit] < 0 else 0)  # a mirrored sigmoid is off by 1
+            match = theirs[..., order[unit]]
+            is_sigmoid = 0 <= theirs.min() <= theirs.max() <= 1  # whose mirror image is 1 minus itself
+            shifts = (match if signs[unit] > 0 else float(is_sigmoid) - match) - ours[..., unit]
             most_shifted = np.argsort(-np.linalg.norm(shifts, axis=1), kind="stable")[: changed.sum()]
             overlap = float(changed[most_shifted].mean()) if changed.any() else None
         yield UnitMove(name, unit, int(order[unit]), float(distances[unit]), overlap)

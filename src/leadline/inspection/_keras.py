@@ -128,7 +128,7 @@ def _gates_of(layer: Any, inputs: Array, options: Any, output: Array) -> Activat
     gates = ours.run(inputs[:, time], list(map(_array, flatten(options["initial_state"]))), live)
     states, compared = (gates["state"], live) if layer.return_sequences else (gates["state"][:, -1], live[:, -1])
     if not layer.return_sequences and not layer.zero_output_for_mask:
-        compared = live.any(axis=1)
+        compared = np.asarray(live.any(axis=1))
     agreed = _gates.agree(states[compared], output[compared])
     return {name: values[:, time] for name, values in gates.items()} if agreed else {}
 

@@ -32,6 +32,5 @@ def _read_own(net: Any) -> Anatomy:
         net.activations,
         classifies=bool(classes),
         classes=classes,
-        reads_series=comes_from("leadline", net, "SequenceNet"),
         token_word="digit" if comes_from("leadline", net, "DigitNet") else "token",
     )

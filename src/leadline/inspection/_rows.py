@@ -65,8 +65,6 @@ Keep = Callable[[Activations], Activations]
 def sample(nets: Sequence[Anatomy], x: Any, keep: Keep, seed: int, most: int = MAX_ROWS) -> tuple[Array, int]:
     """The same rows for all nets, few enough for what `keep` leaves of their activations; and the size of a batch."""
     n_rows, rng = count(x), np.random.default_rng(check_whole("seed", seed, least=0))
-    if any(net.reads_series for net in nets):
-        return np.arange(min(n_rows, MAX_ROWS)), MAX_ROWS
     trials = [traced(net, take(x, np.arange(TRIAL_ROWS) % n_rows)) for net in nets]
     fitting = max(MAX_KEPT_CELLS // max(_cells(keep(trial)) for trial in trials), LEAST_ROWS)
     rows = np.sort(rng.choice(n_rows, min(n_rows, most, fitting), replace=False))

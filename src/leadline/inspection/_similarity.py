@@ -76,13 +76,12 @@ def _maps(nets: Sequence[Anatomy], activations: Iterable[Activations]) -> dict[s
         layers = [layer for layer in net.layers_as_run(seen) if layer.part_in(seen)]
         if not found:
             first, hidden = layers, [layer for layer in layers[:-1] if layer.name != OUTPUT]
-            found = {hidden[at].name: [] for at in spaced(len(hidden), MAX_MAP_LAYERS - 1)} | {OUTPUT: []}
+            names = [hidden[at].name for at in spaced(len(hidden), MAX_MAP_LAYERS - 1)]
+            found.update((name, []) for name in (*names, OUTPUT))
         parts = {ours.name: theirs.part_in(seen) for ours, theirs in paired(first, layers)} | {OUTPUT: OUTPUT}
         for name, vectors in found.items():
             if part := parts.get(name):
                 vectors.append(likeness(seen[part], MAP_ROWS).astype(np.float32))
-    if len(set(map(len, found[OUTPUT]))) > 1:
-        raise InputError("The nets make different numbers of rows of the data, so they cannot be compared.")
     whole = {name: np.stack(vectors) for name, vectors in found.items() if len(vectors) == len(nets)}
     return {name: np.clip(vectors @ vectors.T, 0, 1) for name, vectors in whole.items()}
 

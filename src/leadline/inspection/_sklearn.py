@@ -31,7 +31,7 @@ def read_sklearn(model: Any) -> Anatomy:
     if not hasattr(mlp, "coefs_"):
         raise InputError(f"The {type(mlp).__name__} is not fitted. Call its fit method first.")
     names = [*(f"hidden{number}" for number in range(1, len(mlp.coefs_))), OUTPUT]
-    weights = {}
+    weights: dict[str, Array] = {}
     for name, weight, bias in zip(names, mlp.coefs_, mlp.intercepts_, strict=True):
         weights |= {f"{name}.weight": weight, f"{name}.bias": bias}
 

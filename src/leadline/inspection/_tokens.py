@@ -11,6 +11,7 @@ from leadline.inspection._anatomy import Layer
 from leadline.inspection._rows import by_place, spaced
 
 MAX_CELLS, MAX_LANDMARKS, MAX_GROUP, KEY_WIDTH = 2**24, 64, 12, 8
+FAR, STANDS_OUT, CLEAR_GAP = 0.5, 3, 1.5  # times the typical distance; the median move; a group's reach
 
 
 def fed_by(embedding: Layer, layers: Sequence[Layer]) -> Layer | None:
@@ -50,6 +51,19 @@ def group_of(token: int, places: Array) -> tuple[int, ...]:
     nearest = [other for other in np.argsort(distances, kind="stable")[: MAX_GROUP + 2].tolist() if other != token]
     size = np.diff(distances[nearest]).argmax() + 1 if len(nearest) > 1 else 1
     return tuple(sorted(nearest[:size]))
+
+
+def changed_group(token: int, distances: Array, before: Array, after: Array) -> bool:
+    """Between unrelated embeddings every token has new neighbours, and that tells nothing."""
+    if distances[token] < max(FAR, STANDS_OUT * np.median(distances)):
+        return False
+    disjoint = not set(group_of(token, before)) & set(group_of(token, after))
+    return disjoint and _has_clear_group(token, before) and _has_clear_group(token, after)
+
+
+def _has_clear_group(token: int, places: Array) -> bool:
+    distances, size = np.sort(np.linalg.norm(places - places[token], axis=1))[1:], len(group_of(token, places))
+    return size < len(distances) and bool(distances[size] > CLEAR_GAP * distances[size - 1])
 
 
 def keys(embedded: Array) -> Array:
