@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -6,6 +8,7 @@ from support import Recorded, product
 
 import leadline as ll
 from leadline import inspection
+from leadline._cli import main
 
 SQUARE = product(a=np.arange(100) / 10, b=np.arange(100) / 10).sample(3000, random_state=0)
 
@@ -95,3 +98,19 @@ def test_only_the_chosen_columns_scale_and_the_table_keeps_its_type(convert, tmp
     assert {(type(batch), tuple(batch.columns)) for batch in model.batches} == {(type(data), ("a", "b", "kind"))}
     law.save(tmp_path / "law.json")
     assert ll.load_result(tmp_path / "law.json") == law
+
+
+def test_the_command_line(tmp_path, capsys):
+    (tmp_path / "edge.py").write_text("import numpy as np\nf = lambda rows: np.hypot(*np.asarray(rows).clip(0, 9.9).T)")
+    for name, rows in {"old": SQUARE, "new": 2 * SQUARE[:100]}.items():
+        rows.assign(c=np.hypot(rows["a"], rows["b"])).to_csv(tmp_path / f"{name}.csv", index=False)
+
+    def run(*options):
+        with pytest.raises(SystemExit, match="0"):
+            main(["inspect", f"{tmp_path}/edge.py:f", "--json", *map(str, options)])
+        return json.loads(capsys.readouterr().out)
+
+    placed = run("--data", tmp_path / "new.csv", "--training", tmp_path / "old.csv", "--expected", "c")
+    assert len(placed["outside_rows"]) == (SQUARE[:100].max(axis=1) >= 5).sum()
+    assert placed["bands"][0]["error"] < 1e-9 < placed["bands"][-1]["error"]
+    assert run("--data", tmp_path / "old.csv", "--drop", "c", "--scaling")["exponent"] == 1

@@ -18,7 +18,13 @@ class InspectOptions:
     part: Annotated[Repeated, _inside("Draw only these parts of one network.", metavar="A,B")] = None
     row: Annotated[int, _inside("The row whose feature maps and gates are drawn.", metavar="N")] = 0
     probe: Annotated[str | None, _inside("Does this part compute --expected?", metavar="PART")] = None
-    expected: Annotated[str | None, _inside("A column of the data, or a .npy file.", metavar="COL")] = None
+    expected: Annotated[str | None, _inside("Right answers: a column of the data, or a .npy file.", metavar="COL")] = (
+        None
+    )
+    training: Annotated[
+        Path | None, _inside("Of any model: which rows of --data lie outside this table?", metavar="FILE")
+    ] = None
+    scaling: Annotated[bool, _inside("Of any model: is f(s x) = s^k f(x) on --data?", "--scaling")] = False
     classes: Annotated[bool, _inside("Of two networks: their outputs are logits of classes.", "--classes")] = False
     tolerance: Annotated[
         float | None, _inside("A probe's allowed error, or the least shift of an output that counts.", metavar="X")
@@ -47,22 +53,25 @@ def inspect(
     from leadline._results import Report
 
     for source in models:
-        output.check(shown, Report, source, [data])
+        output.check(shown, Report, source, [data, asked.training])
     with redirect_stdout(sys.stderr):  # a model may print
         result = inspecting.run(models, data, asked, files)
     output.deliver(result, shown)
 
 
 def _check_together(n_models: int, data: Path | None, asked: InspectOptions) -> None:
-    probes, draws = asked.probe is not None, n_models == 1 and asked.probe is None
+    probes, places = asked.probe is not None, asked.training is not None
+    n_questions = probes + places + asked.scaling
+    draws = n_models == 1 and not n_questions
     faults = {
-        "--probe and --expected go together.": probes != (asked.expected is not None),
-        "--probe takes one network.": probes and n_models > 1,
-        "Probes, --row and comparisons need --data.": data is None and (not draws or asked.row),
+        "--probe and --expected go together.": probes != (asked.expected is not None) and not places,
+        "Pass one of --probe, --training and --scaling.": n_questions > 1,
+        "--probe, --training and --scaling take one network.": n_questions and n_models > 1,
+        "Probes, tests, --row and comparisons need --data.": data is None and (not draws or asked.row),
         "--part and --row are for the plots of one network.": not draws and (asked.part or asked.row),
         "--classes is for two networks.": asked.classes and n_models != 2,
-        "--tolerance is for a probe, or for two networks.": asked.tolerance is not None
-        and not probes
+        "--tolerance is for a probe, a scaling law, or two networks.": asked.tolerance is not None
+        and not (probes or asked.scaling)
         and n_models != 2,
     }
     for message, holds in faults.items():

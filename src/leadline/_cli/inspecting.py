@@ -10,7 +10,7 @@ from leadline._cli import setup, values
 from leadline._cli.arrays import is_array_file, read_array
 from leadline._cli.inspect_commands import InspectOptions
 from leadline._cli.matching import ColumnChoice
-from leadline._cli.options import FileOptions
+from leadline._cli.options import FileOptions, ModelOptions
 from leadline._errors import InputError
 from leadline._loading import load_model
 from leadline._report import Note
@@ -20,11 +20,18 @@ from leadline.inspection._reading import read
 
 
 def run(sources: Sequence[str], data: Path | None, asked: InspectOptions, files: FileOptions) -> Result:
+    options: dict[str, Any] = {"seed": asked.seed} | ({} if asked.tolerance is None else {"tolerance": asked.tolerance})
+    if data is not None and (asked.training or asked.scaling):
+        truth = None if asked.expected is None else _expected(asked.expected, data, files)
+        without = [asked.expected] if asked.expected and not is_array_file(Path(asked.expected)) else []
+        given = setup.read_inputs(sources[0], data, asked.training, ModelOptions(trust=asked.trust), files, without)
+        if asked.scaling:
+            return inspection.scaling_law(given.predictor, given.rows, **options)
+        return inspection.extrapolation(given.predictor, given.reference, given.rows, truth, **options)
     nets = [load_model(source, trust=asked.trust) for source in sources]
     if data is None:
         return _joined(list(_plots(nets[0], None, asked)))
     x = _inputs(nets[0], data, asked.expected, files)
-    options: dict[str, Any] = {"seed": asked.seed} | ({} if asked.tolerance is None else {"tolerance": asked.tolerance})
     if asked.probe is not None and asked.expected is not None:
         return inspection.probe(nets[0], asked.probe, x, _expected(asked.expected, data, files), **options)
     if len(nets) == 1:
