@@ -3,17 +3,16 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from leadline._checks import check_among, check_whole
+from leadline._checks import check_whole
 from leadline._errors import InputError
 from leadline._explain.budget import Budget
 from leadline._explain.options import Options
-from leadline._invert.black_box import by_search
 from leadline._invert.conclusion import conclude
 from leadline._invert.inputs import Inputs
 from leadline._invert.limits import Limits
-from leadline._invert.problem import Problem, Proposal
+from leadline._invert.methods import propose
+from leadline._invert.problem import Problem
 from leadline._invert.recorded import Recorded
-from leadline._invert.table_method import by_table
 from leadline._models import as_predictor
 from leadline._report import Progress
 from leadline._results.inversion import Inversion
@@ -21,7 +20,6 @@ from leadline._rules import Among, Condition, Missing, Rule
 from leadline._spaces import Declared, TableSpace
 from leadline._tables import Table, aligned, conform, plain
 
-METHODS = ("table", "tree", "constraints", "black-box", "network")
 MAX_ANSWERS = 1000
 
 
@@ -81,18 +79,8 @@ def invert(
         recorded = None if outputs is None else Recorded(inputs, outputs, target)
         predictor = recorded.predictor if recorded else as_predictor(model)
         problem = Problem(model, predictor, limits, None if start is None else inputs.rows[-1], target, n, options)
-        name, proposal = _propose(problem, method, recorded, with_regions=near is None if regions is None else regions)
+        name, proposal = propose(problem, method, recorded, with_regions=near is None if regions is None else regions)
         return conclude(problem, proposal, name, has_model=not recorded)
-
-
-def _propose(problem: Problem, method: Any, recorded: Recorded | None, *, with_regions: bool) -> tuple[str, Proposal]:
-    if method is not None:
-        check_among("method", method := str(method).replace(" ", "-").replace("_", "-"), METHODS)
-    if recorded and method not in (None, "table"):
-        raise InputError(f"The method {method!r} needs a model. Outputs alone can only be looked up in the table.")
-    if recorded or method == "table":
-        return "table", by_table(problem, recorded.hits if recorded else None, with_regions=with_regions)
-    return "black-box", by_search(problem, with_regions=with_regions)
 
 
 def _listed(where: Any) -> list[Any]:

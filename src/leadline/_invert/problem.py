@@ -2,10 +2,10 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from leadline._results import Anchor
 from leadline._rules import Prediction, Rule
 from leadline._tables import Array, Value, plain
 
+Read = TypeVar("Read")
 DEFAULT_SECONDS = 10.0
 N_FIRST, MAX_REAL_ROWS = 256, 32_768
 
@@ -71,6 +72,7 @@ class Problem:
         self.deadline = time.monotonic() + (options.budget.seconds or DEFAULT_SECONDS)
         self.rng, self.model_rows = seeded(options.seed, "invert"), 0
         self.feasible_point = feasible_point(limits)
+        self._read: dict[object, Any] = {}
         self._deciding = Caller(predictor)
         self._steering = Caller(Predictor(predictor.scores)) if predictor.scores else self._deciding
         first = self._ask(self._steering, self.rows[self.rng.permutation(len(self.rows))[:N_FIRST]])
@@ -88,6 +90,13 @@ class Problem:
     @property
     def decision(self) -> str:
         return self._scores.decision if self._scores.has_classes else self.predictor.decision or "the model's output"
+
+    def once(self, read: "Callable[[Problem], Read]") -> Read:
+        """What `read` makes of the model, which is needed both to choose a method and to run it."""
+        if read not in self._read:
+            self._read[read] = read(self)
+        found: Read = self._read[read]
+        return found
 
     def affordable(self, n_rows: int) -> int:
         """How many of so many rows the budget has room for, with some left for the last check."""
