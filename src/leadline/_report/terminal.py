@@ -46,7 +46,7 @@ def _parts(block: Block) -> Iterator[RenderableType]:
         yield _table(grid)
         if n_left_out:
             forms = ".html, " * (not block.n_unlisted) + ".csv or .json"
-            yield Text(f"… and {n_left_out:,} more. Save as {forms} to see them all.", "dim")
+            yield Text(f"… and {n_left_out:,} more. {block.rest or f'Save as {forms} to see them all.'}", "dim")
     elif isinstance(block, Facts):
         facts = Table.grid(padding=(0, 2))
         for name, value in block.facts.items():

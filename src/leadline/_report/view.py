@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from leadline._report.charts import Figure
@@ -19,6 +19,7 @@ class Grid:
     n_text_columns: int  # the others hold figures
     n_brief_columns: int | None = None  # if set, a terminal or notebook shows only these, and the first lines
     n_unlisted: int = 0  # further lines that not even a page shows
+    rest: str = ""  # where to find the lines left out, if not in the result's table
 
     def brief(self) -> "tuple[Grid, int]":
         """The part for a small screen, and the number of lines left out."""
@@ -26,7 +27,7 @@ class Grid:
             return self, self.n_unlisted
         lines = [line[: self.n_brief_columns] for line in self.lines[:BRIEF_LINES]]
         n_left_out = len(self.lines) - len(lines) + self.n_unlisted
-        return Grid(self.title, self.header[: self.n_brief_columns], lines, self.n_text_columns), n_left_out
+        return replace(self, header=self.header[: self.n_brief_columns], lines=lines), n_left_out
 
 
 @dataclass(frozen=True)

@@ -121,9 +121,8 @@ def _fields(kind: Any) -> tuple[_Field, ...]:
     hints = get_type_hints(kind)
     if not is_dataclass(kind):
         return tuple(_Field(name, hints[name], name not in kind._field_defaults) for name in kind._fields)
-    return tuple(
-        _Field(f.name, hints[f.name], f.default is MISSING and f.default_factory is MISSING) for f in fields(kind)
-    )
+    stored = (f for f in fields(kind) if f.init)
+    return tuple(_Field(f.name, hints[f.name], f.default is MISSING and f.default_factory is MISSING) for f in stored)
 
 
 @cache

@@ -66,10 +66,42 @@ class Inversion(Result):
             return copy.deepcopy(self._native)
         return pd.DataFrame([answer.values for answer in self.answers], columns=list(self.columns))
 
+    @property
+    def message(self) -> str:
+        """The status in words, with advice."""
+        if self.status is Outcome.IMPOSSIBLE:
+            return "It is proved that no input within the limits has the target. Beyond them, nothing is claimed."
+        if self.status is Outcome.NOT_FOUND and self.method == "table":
+            return "No row of the data was found that meets the constraints and has the target. Other inputs may."
+        if self.status is Outcome.NOT_FOUND:
+            return (
+                "The search found no input with the target, which does not prove that there is none. Widen the target "
+                "or the constraints, or raise the budget."
+            )
+        checked = "is a row of the data with the target" if self.method == "table" else "was confirmed by the model"
+        nearest = "It is proved that no input within the limits is nearer than the first."
+        if not self.proved_nearest:
+            nearest = "They are the nearest that were found, and there may be nearer ones."
+        return f"Each answer {checked}." + f" {nearest}" * (self.near is not None)
+
+    def to_frame(self) -> Any:
+        """A pandas table of the answers, each with its output and any distance. `examples` has the inputs alone."""
+        frame = pd.DataFrame([answer.values for answer in self.answers], columns=list(self.columns))
+        outputs = pd.DataFrame([a.output if isinstance(a.output, tuple) else (a.output,) for a in self.answers])
+        beside = {"output" + f" {place}" * (outputs.shape[1] > 1): column for place, column in outputs.items()}
+        beside |= {"distance": [answer.distance for answer in self.answers]} if self.near else {}
+        for name, column in beside.items():
+            while name in frame:
+                name += "_"
+            frame[name] = column
+        return frame.rename_axis("answer")
+
     def holding(self, native: Any) -> "Inversion":
         twin = copy.copy(self)
         object.__setattr__(twin, "_native", native)
         return twin
 
     def _view(self, *, include_rows: bool = False) -> View:
-        raise NotImplementedError
+        from leadline._results.inversion_view import inversion_view
+
+        return inversion_view(self)

@@ -17,13 +17,15 @@ from leadline._results.changes import Finding, Swap
 from leadline._results.codec import Codec, Form, dump_row, dump_value, load_row, load_value
 from leadline._results.comparison import Comparison
 from leadline._results.extrapolation import Extrapolation
+from leadline._results.inversion import Inversion
 from leadline._results.label_check import LabelCheck
-from leadline._results.network_diff import NetworkDiff, TokenMove
+from leadline._results.network_diff import NetworkDiff
 from leadline._results.probe import Probe
 from leadline._results.report import Report
 from leadline._results.result import Result
 from leadline._results.row import Row
 from leadline._results.scaling_law import ScalingLaw
+from leadline._results.solutions import Solutions
 from leadline._results.status import Status
 from leadline._results.summary import ClassCoverage, Earlier, Group, Line, Region, Summary
 from leadline._results.unit_storage import dump_subject, dump_unit, load_subject, load_unit
@@ -48,6 +50,8 @@ _KINDS: dict[str, type[Result]] = {
     "word summary": WordSummary,
     "comparison": Comparison,
     "label check": LabelCheck,
+    "inversion": Inversion,
+    "solutions": Solutions,
     "report": Report,
     "network diff": NetworkDiff,
     "probe": Probe,
@@ -61,8 +65,9 @@ _DERIVED: dict[type, tuple[str, ...]] = {  # written for other programs
     LabelCheck: ("rate", "suspects"),
     Finding: ("rate", "excess"),
     Swap: ("rate",),
+    Inversion: ("message",),
+    Solutions: ("complete", "n_points"),
     NetworkDiff: ("same", "message"),
-    TokenMove: ("changed_group",),
     Probe: ("readout", "message"),
     ScalingLaw: ("holds",),
 }
@@ -85,8 +90,8 @@ def to_json(result: Any, *, include_rows: bool, **beside: Any) -> str:
 
 def to_csv(result: Any) -> str:
     frame = (Anchors((result,), (0,)) if isinstance(result, Anchor) else result).to_frame()
-    frame = frame.reset_index(names=frame.index.name or "row")
-    text: str = frame.map(_inert).to_csv(index=False, lineterminator="\n")
+    frame = frame.reset_index(names=frame.index.name or "row", allow_duplicates=True)
+    text: str = frame.map(_inert).rename(columns=_inert).to_csv(index=False, lineterminator="\n")
     return text
 
 
