@@ -6,7 +6,14 @@ from typing import Annotated
 
 import typer
 
-from leadline._cli import change_commands, study_commands, table_commands, unit_commands
+from leadline._cli import (
+    change_commands,
+    inspect_commands,
+    invert_command,
+    study_commands,
+    table_commands,
+    unit_commands,
+)
 from leadline._cli.terminal import BAD_INPUT, tell, tolerate_any_text
 from leadline._errors import LeadlineError
 from leadline._version import __version__
@@ -43,10 +50,12 @@ app.command()(table_commands.summarize)
 app.command()(table_commands.certify)
 app.command()(change_commands.compare)
 app.command()(change_commands.check_labels)
+app.command()(invert_command.invert)
 app.command()(unit_commands.explain_text)
 app.command()(unit_commands.summarize_text)
 app.command()(unit_commands.explain_image)
 app.command()(unit_commands.explain_series)
+app.command()(inspect_commands.inspect)
 app.command()(study_commands.study)
 
 

@@ -82,9 +82,9 @@ def adapt(predictor: Predictor, frame: pd.DataFrame, text: list[str]) -> tuple[P
     dated, spellings = _with_dates(frame, text)
     # Text comes first: a model that wants dates fails on text, but an encoder may ignore dates silently.
     feed = partial(_feed, predictor, spellings)
-    if spellings and not _works(predictor, feed, dated):
+    if spellings and not works(predictor, feed, dated):
         with_dates = partial(_feed, predictor, {})
-        feed = with_dates if _works(predictor, with_dates, dated) else feed
+        feed = with_dates if works(predictor, with_dates, dated) else feed
     return replace(fed_by(predictor, feed), columns=tuple(frame.columns)), dated
 
 
@@ -121,7 +121,7 @@ def _feed(predictor: Predictor, spellings: dict[str, pd.Series], batch: pd.DataF
     return fed.to_numpy() if fitted_on_array else fed
 
 
-def _works(predictor: Predictor, feed: Callable[..., Any], frame: pd.DataFrame) -> bool:
+def works(predictor: Predictor, feed: Callable[..., Any], frame: pd.DataFrame) -> bool:
     try:
         predictor.predict(feed(frame.head(_TRIAL_ROWS)))
     except Exception:  # the explainer reports it, if it fails both ways

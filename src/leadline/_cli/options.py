@@ -90,12 +90,16 @@ class TableBeamOptions(BeamOptions):
 
 
 @dataclass(frozen=True)
-class ColumnOptions:
-    exclude: Annotated[Repeated, _column("Columns that rules must not name.", metavar="A,B")] = None
-    linked: Annotated[Repeated, _column("Columns that only change together.", metavar="A,B")] = None
+class KindOptions:
     one_hot: Annotated[Repeated, _column("The 0/1 columns of one feature.", metavar="NAME=A,B")] = None
     categorical: Annotated[Repeated, _column("Columns whose numbers are codes.", metavar="A,B")] = None
     ordered: Annotated[Repeated, _column("A column's categories, lowest first.", metavar="COL=X,Y")] = None
+
+
+@dataclass(frozen=True)
+class ColumnOptions(KindOptions):
+    exclude: Annotated[Repeated, _column("Columns that rules must not name.", metavar="A,B")] = None
+    linked: Annotated[Repeated, _column("Columns that only change together.", metavar="A,B")] = None
     cuts: Annotated[Repeated, _column("Your own cuts: numbers or dates.", metavar="COL=1,2")] = None
 
 
@@ -121,7 +125,7 @@ class SaveOptions:
     output: Annotated[
         Path | None,
         _output(
-            "Save as .json, .html, .md; anchors, findings or suspects as .csv; a table's summary as .sql or .dmn.",
+            "Save as .json, .html, .md; lists, such as anchors or answers, as .csv; a table's summary as .sql or .dmn.",
             "--output",
             "-o",
             metavar="FILE",

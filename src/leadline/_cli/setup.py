@@ -14,6 +14,7 @@ from leadline._cli.options import (
     ColumnOptions,
     EffortOptions,
     FileOptions,
+    KindOptions,
     LayoutOptions,
     ModelOptions,
     SearchOptions,
@@ -123,24 +124,31 @@ def _given(options: Any, names: Iterable[str]) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(options, name)) is not None}
 
 
-def declared(columns: ColumnOptions, frame: pd.DataFrame) -> dict[str, Any]:
+def kinds(columns: KindOptions, frame: pd.DataFrame) -> dict[str, Any]:
     return {
         "categorical": values.names(columns.categorical),
         "ordered": values.column_values(columns.ordered, frame, "--ordered"),
+        "one_hot": values.named_lists(columns.one_hot, "--one-hot"),
+    }
+
+
+def declared(columns: ColumnOptions, frame: pd.DataFrame) -> dict[str, Any]:
+    return kinds(columns, frame) | {
         "cuts": values.column_values(columns.cuts, frame, "--cuts"),
         "linked": [values.items(group) for group in columns.linked or ()],
-        "one_hot": values.named_lists(columns.one_hot, "--one-hot"),
         "exclude": values.names(columns.exclude),
     }
 
 
 def load(source: str, options: ModelOptions) -> Predictor:
+    return as_predictor(load_as_is(source, options))
+
+
+def load_as_is(source: str, options: ModelOptions) -> Any:
     if options.cutoff is None and options.positive is not None:
         raise InputError("--positive names the class for a cut-off. Pass --cutoff too, or use --target.")
     model = load_model(source, trust=options.trust)
-    if options.cutoff is None:
-        return as_predictor(model)
-    return with_cutoff(model, options.cutoff, positive=options.positive)
+    return model if options.cutoff is None else with_cutoff(model, options.cutoff, positive=options.positive)
 
 
 def read_chosen(

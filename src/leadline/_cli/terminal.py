@@ -6,7 +6,7 @@ import sys
 
 from rich.console import Console
 
-BAD_INPUT, NOT_CERTIFIED, OVER_LIMIT, INTERRUPTED = 1, 3, 4, 130  # exit codes
+BAD_INPUT, NOT_CERTIFIED, OVER_LIMIT, NOT_FOUND, IMPOSSIBLE, INTERRUPTED = 1, 3, 4, 5, 6, 130  # exit codes
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 

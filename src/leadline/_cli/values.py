@@ -1,6 +1,7 @@
 """The text of an option as the value that the library takes."""
 
 import csv
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,18 @@ import pandas as pd
 
 from leadline._errors import InputError
 from leadline._models.predictor import Predictor, match_class
-from leadline._results import Anchor, Anchors, Comparison, LabelCheck, Summary, load_result
-from leadline._rules import Between, Rule
+from leadline._results import Anchor, Anchors, Comparison, Inversion, LabelCheck, Solutions, Summary, load_result
+from leadline._rules import Between, Near, Rule
+
+_NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
+_NEAR = re.compile(rf"{_NUMBER}(?:\+/?-|±){_NUMBER}")
 
 
 def target(text: str | None, classes: tuple[Any, ...] | None, option: str) -> Any:
     if text is None:
         return None
+    if (near := _NEAR.fullmatch(text)) and text not in (classes or ()):
+        return Near(float(near[1]), float(near[2]))
     low, dots, high = text.partition("..")
     if not dots or text in (classes or ()):
         return match_class(text, classes, option) if classes else text
@@ -29,9 +35,9 @@ def required_target(text: str | None, predictor: Predictor) -> Any:
     return target(text, predictor.classes, "--target")
 
 
-def row(number: int, n_rows: int, data: Path | None) -> int:
+def row(number: int, n_rows: int, data: Path | None, option: str = "--row") -> int:
     if not 0 <= number < n_rows:
-        raise InputError(f"--row is {number}, but {data} has the rows 0 to {n_rows - 1}.")
+        raise InputError(f"{option} is {number}, but {data} has the rows 0 to {n_rows - 1}.")
     return number
 
 
@@ -47,6 +53,8 @@ def rule_or_summary(text: str) -> Any:
         raise InputError(f"{text} holds the anchors of many rows. Pass a saved summary, a saved anchor, or a rule.")
     if isinstance(saved, Comparison | LabelCheck):
         raise InputError(f"{text} holds findings, which claim no prediction. Pass one's rule, with --prediction.")
+    if isinstance(saved, Inversion | Solutions):
+        raise InputError(f"{text} holds inputs that give an output. Pass a region's rule, with --prediction.")
     if not isinstance(saved, Anchor | Summary) or getattr(saved, "subject", None):
         raise InputError(f"{text} is about texts, images or series. Only rules on a table can be certified again.")
     return saved
@@ -74,12 +82,12 @@ def named_lists(texts: list[str] | None, option: str) -> dict[str, list[str]]:
 def column_values(texts: list[str] | None, frame: pd.DataFrame, option: str) -> dict[str, list[Any]]:
     """Lists of values by column, each of its column's type. The explainer reports unknown columns."""
     return {
-        name: [_as_value(text, frame[name], f"{option} {name}") for text in listed] if name in frame else listed
+        name: [as_value(text, frame[name], f"{option} {name}") for text in listed] if name in frame else listed
         for name, listed in named_lists(texts, option).items()
     }
 
 
-def _as_value(text: str, column: pd.Series, option: str) -> Any:
+def as_value(text: str, column: pd.Series, option: str) -> Any:
     dtype = column.cat.categories.dtype if column.dtype.name == "category" else column.dtype
     if dtype.kind == "M":
         return _convert(pd.Timestamp.fromisoformat, text, option, "a date such as 2024-01-31")
