@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         TimeSeriesExplainer,
         summarize_predictions,
     )
+    from leadline._invert import invert, solve
     from leadline._loading import load_model
     from leadline._models import with_cutoff
     from leadline._results import (
@@ -24,7 +25,11 @@ if TYPE_CHECKING:
         Anchors,
         Comparison,
         Finding,
+        Interval,
+        Inversion,
         LabelCheck,
+        Report,
+        Solutions,
         Status,
         Summary,
         WordSummary,
@@ -45,11 +50,15 @@ __all__ = [
     "Finding",
     "ImageExplainer",
     "InputError",
+    "Interval",
+    "Inversion",
     "LabelCheck",
     "LeadlineError",
     "ModelError",
     "Near",
+    "Report",
     "Rule",
+    "Solutions",
     "Space",
     "SpaceExplainer",
     "Status",
@@ -61,8 +70,10 @@ __all__ = [
     "__version__",
     "check_labels",
     "compare",
+    "invert",
     "load_model",
     "load_result",
+    "solve",
     "summarize_predictions",
     "with_cutoff",
 ]
@@ -90,6 +101,7 @@ _PACKAGES = {
         "Interval",
         "Inversion",
         "LabelCheck",
+        "Report",
         "Solutions",
         "Status",
         "Summary",

@@ -56,7 +56,7 @@ def rule_or_summary(text: str) -> Any:
     if isinstance(saved, Inversion | Solutions):
         raise InputError(f"{text} holds inputs that give an output. Pass a region's rule, with --prediction.")
     if not isinstance(saved, Anchor | Summary) or getattr(saved, "subject", None):
-        raise InputError(f"{text} is about texts, images or series. Only rules on a table can be certified again.")
+        raise InputError(f"{text} holds no anchor or summary of a table. Only rules on a table can be certified again.")
     return saved
 
 

@@ -55,8 +55,13 @@ def _summary(problem: Problem, reference: Array) -> Summary:
     related = [[space.features[number].name for number in one.features] for one in problem.limits.relations]
     rows_left = options.budget.model_rows and max(int(problem.rows_left) - SET_UP_ROWS - len(reference), 1)
     declared: dict[str, Any] = vars(space.declared) | {"linked": [*space.declared.linked, *related]}
+
+    def counted(batch: Any) -> Any:
+        problem.model_rows += len(batch)
+        return problem.predictor.predict(batch)
+
     explainer = Explainer(
-        problem.predictor,
+        replace(problem.predictor, predict=counted),
         problem.inputs.native(reference),
         min_precision=options.min_precision,
         confidence=options.confidence,
@@ -66,6 +71,4 @@ def _summary(problem: Problem, reference: Array) -> Summary:
         progress=False,
         **declared,
     )
-    summary = explainer.summarize(max_rules=min(problem.n, MAX_REGIONS), prediction=problem.target)
-    problem.model_rows += summary.model_rows
-    return summary
+    return explainer.summarize(max_rules=min(problem.n, MAX_REGIONS), prediction=problem.target)
