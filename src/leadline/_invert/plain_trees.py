@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -81,3 +82,29 @@ class Forest:
 
     def _excesses(self, scores: Array) -> Iterator[tuple[Demand, Array]]:
         return ((demand, scores @ demand.weights - demand.bound) for demand in self.demands)
+
+
+def cuts_between(tops: Array, go_left: Array) -> Array:
+    """The cuts of a split, from the side that each stretch of values takes. The last stretch has no end."""
+    cuts = np.append(-np.inf, tops[:-1])[np.diff(go_left, prepend=True)]
+    return cuts if len(cuts) else np.array([np.inf])
+
+
+def all_cuts(trees: Sequence[Tree]) -> dict[int, Array]:
+    """By feature that is split on, its distinct finite cuts in order."""
+    features, cuts = [], []
+    for tree in trees:
+        plain = tree.feature != LEAF
+        plain[list(tree.cuts)] = False
+        sizes = [len(own) for own in tree.cuts.values()]
+        features += [tree.feature[plain], np.repeat(tree.feature[list(tree.cuts)], sizes)]
+        cuts += [tree.threshold[plain], *tree.cuts.values()]
+    feature, cut = np.concatenate(features), np.concatenate(cuts)
+    return {number: np.unique(cut[(feature == number) & np.isfinite(cut)]) for number in np.unique(feature).tolist()}
+
+
+def floor_to(numbers: Array, dtype: Any) -> Array:
+    """The greatest values of a float dtype that are no more than these, as float64."""
+    with np.errstate(over="ignore"):
+        nearest = numbers.astype(dtype)
+        return np.where(nearest > numbers, np.nextafter(nearest, -np.inf), nearest).astype(float)
