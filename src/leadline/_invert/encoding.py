@@ -101,8 +101,8 @@ def kind_of(model: Any) -> str:
 
 
 def _beneath(predictor: Predictor) -> Any:
-    """The estimator that `with_cutoff` was given."""
-    calls = [predictor.probabilities or getattr(predictor.predict, "scores", None)]
+    """The estimator that a predictor, such as one from `with_cutoff`, was made of."""
+    calls = [predictor.probabilities or getattr(predictor.predict, "scores", predictor.predict)]
     for call in calls:
         if type(owner := getattr(call, "__self__", call)).__name__ == predictor.name or _is_wrapper(owner):
             return owner if predictor.name != Predictor.name else None

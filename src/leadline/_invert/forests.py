@@ -23,7 +23,7 @@ def read_forest(problem: Problem) -> Forest | None:
     """None if the model is not made of trees that are known, or answers other than its trees say."""
     try:
         encoding = read_encoding(problem)
-        return encoding and _read(problem, encoding)
+        return _read(problem, encoding) if encoding else None
     except (UnreadableError, ModelError):
         return None
 

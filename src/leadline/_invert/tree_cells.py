@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -22,10 +23,12 @@ class Cells:
     range are kept, so that a rule stays true there, but are not `usable`.
     """
 
-    def __init__(self, dimension: Dimension, allowed: Allowed, cuts: Array, stated: Sequence[Condition]) -> None:
+    def __init__(
+        self, dimension: Dimension, allowed: Allowed, cuts: Array, stated: Sequence[Condition], *, whole: bool
+    ) -> None:
         self.dimension, self.allowed = dimension, allowed
         if allowed.listed is None:
-            self.lows, self.highs = _stretches(dimension, cuts, stated)
+            self.lows, self.highs = _stretches(dimension, cuts, stated, whole=whole)
         else:
             self.lows = self.highs = allowed.listed
         self.least, self.most = np.maximum(self.lows, allowed.low), np.minimum(self.highs, allowed.high)
@@ -96,7 +99,7 @@ class Cells:
         reach = len(self.allowed.barred) + 1
         for decimals in range(dimension.decimals, dimension.decimals + 16) if self.allowed.listed is None else ():
             steps = 10.0**-decimals * np.arange(-reach, reach + 1)
-            values = dimension.stored((near[:, None] + steps).round(decimals).ravel() + 0.0)
+            values = dimension.stored((near.round(decimals)[:, None] + steps).round(decimals).ravel() + 0.0)
             cells = highs.searchsorted(values).clip(max=len(highs) - 1)
             inside = (lows[cells] <= values) & (values <= highs[cells]) & self.allowed.holds(values)
             if inner and dimension.decimals and lows[0] < highs[-1]:
@@ -143,12 +146,21 @@ class Cells:
         return tidy(float(str(column.values.dtype.type(number))) if self.dimension.decimals else float(number))
 
 
-def _stretches(dimension: Dimension, cuts: Array, stated: Sequence[Condition]) -> tuple[Array, Array]:
+def unrounded(dimension: Dimension, allowed: Allowed, cuts: Array, stated: Sequence[Condition]) -> Cells:
+    """With every float in the user's bounds, also between whole numbers and next to an open bound."""
+    floats = dimension.free and dimension.column.values.dtype.kind == "f"
+    for bounds in (one for one in stated if floats and isinstance(one, Range)):
+        allowed = allowed if bounds.low is None else replace(allowed, low=-math.inf)
+        allowed = allowed if bounds.high is None else replace(allowed, high=math.inf)
+    return Cells(dimension, allowed, cuts, stated, whole=not floats)
+
+
+def _stretches(dimension: Dimension, cuts: Array, stated: Sequence[Condition], *, whole: bool) -> tuple[Array, Array]:
     dtype = dimension.column.values.dtype
-    tops = np.unique(floor_to(cuts, dtype) if dimension.decimals else np.floor(cuts)) + 0.0
+    tops = np.unique(np.floor(cuts) if whole else floor_to(cuts, dtype)) + 0.0
     tops = tops[np.isfinite(tops)]
-    above = np.nextafter(tops.astype(dtype), np.inf).astype(float) if dimension.decimals else tops + 1
-    if not dimension.decimals and dtype.kind == "f":  # large floats skip whole numbers
+    above = tops + 1 if whole else np.nextafter(tops.astype(dtype), np.inf).astype(float)
+    if whole and dtype.kind == "f":  # large floats skip whole numbers
         tops, above = (np.unique(sign * floor_to(sign * ends, dtype)) for sign, ends in ((1, tops), (-1, above)))
     lows, highs = np.append(-np.inf, above), np.append(tops, np.inf)
     kept = np.ones(len(lows), bool)

@@ -14,8 +14,8 @@ from leadline._invert.limits import Limits
 from leadline._invert.plain_trees import LEAF, Forest, Tree, all_cuts
 from leadline._invert.problem import Area, Problem, Proposal
 from leadline._invert.tree_boxes import Box, leaf_boxes, merged
-from leadline._invert.tree_cells import Cells
-from leadline._rules import Rule
+from leadline._invert.tree_cells import Cells, unrounded
+from leadline._rules import Condition, Rule
 from leadline._tables import Array
 
 N_TRIED = 32  # made-up inputs, in a region that relations cut through
@@ -50,10 +50,7 @@ def by_tree(problem: Problem, forest: Forest | None, *, with_regions: bool) -> P
         Area(walk.rule(region.box), inputs if problem.origin is None else walk.typical(region, inputs), exact=True)
         for region, inputs in (found if with_regions else ())
     ]
-    notes = ["The time ran out, so regions may be missing or unmerged. Raise the budget."] * walk.cut_short
-    notes += [f"Regions in which no input was found to meet the relations are left out: {walk.n_doubtful:,}."] * bool(
-        walk.n_doubtful
-    )
+    notes = list(_doubts(walk, found=bool(found)))
     return Proposal(
         candidates,
         areas,
@@ -63,9 +60,21 @@ def by_tree(problem: Problem, forest: Forest | None, *, with_regions: bool) -> P
     )
 
 
+def _doubts(walk: "_Walk", *, found: bool) -> Iterator[str]:
+    if walk.cut_short:
+        yield "The time ran out, so regions may be missing or unmerged. Raise the budget."
+    elif not found and walk.skips_leaves():
+        yield "A leaf with the target is reached only by values with more decimals than the data has."
+    if walk.n_doubtful:
+        yield f"Regions in which no input was found to meet the relations are left out: {walk.n_doubtful:,}."
+
+
 class _Walk:
     def __init__(self, problem: Problem, forest: Forest) -> None:
-        self.problem, self.forest, self.limits, (self.tree,) = problem, forest, problem.limits, forest.trees
+        self.problem, self.limits, (self.tree,) = problem, problem.limits, forest.trees
+        leaves = np.flatnonzero(self.tree.feature == LEAF)
+        verdicts = forest.verdicts(forest.base + self.tree.value[leaves])
+        self.sure, self.maybe = (set(leaves[verdict].tolist()) for verdict in verdicts)
         self.cells = {feature: self._cells(feature, cuts) for feature, cuts in all_cuts(forest.trees).items()}
         self.cut_short, self.n_doubtful = False, 0
         start = self._centre(problem.rows) if problem.origin is None else problem.origin
@@ -100,15 +109,19 @@ class _Walk:
         """Its centre, and what to fall back on if that breaks a relation."""
         return np.concatenate([self._inner(region)[None], region.rows[:1], answers])
 
+    def skips_leaves(self) -> bool:
+        """Whether keeping to whole numbers, or a step inside an open bound, hides a leaf that may have the target."""
+        dimensions, allowed = self.problem.inputs.dimensions, self.limits.allowed
+        fine = {
+            n: unrounded(dimensions[n], allowed[n], cuts, self._stated(n)) for n, cuts in all_cuts([self.tree]).items()
+        }
+        reached = {box.leaves[0] for box in leaf_boxes(self.tree, self.cells, self.maybe)}
+        return any(leaf_boxes(self.tree, fine, self.maybe - reached))
+
     def _matching(self) -> list[Box]:
         """Where a leaf's value is within rounding of the target's edge, the model is asked."""
-        leaves = np.flatnonzero(self.tree.feature == LEAF)
-        surely, maybe = self.forest.verdicts(self.forest.base + self.tree.value[leaves])
-        boxes = list(
-            takewhile(lambda _: self._in_time(), leaf_boxes(self.tree, self.cells, set(leaves[maybe].tolist())))
-        )
-        unsure = set(leaves[maybe & ~surely].tolist())
-        values = {box: self.tree.value[box.leaves[0]].tobytes() for box in boxes if box.leaves[0] in unsure}
+        boxes = list(takewhile(lambda _: self._in_time(), leaf_boxes(self.tree, self.cells, self.maybe)))
+        values = {box: self.tree.value[box.leaves[0]].tobytes() for box in boxes if box.leaves[0] not in self.sure}
         if not (samples := {value: box for box, value in values.items()}):
             return boxes
         inputs = self.problem.inputs.native(np.array([self._middle(box) for box in samples.values()]))
@@ -170,8 +183,12 @@ class _Walk:
 
     def _cells(self, feature: int, cuts: Array) -> Cells:
         dimension = self.problem.inputs.dimensions[feature]
-        stated = [condition for condition in self.limits.conditions if condition.feature == dimension.name]
-        return Cells(dimension, self.limits.allowed[feature], cuts, stated)
+        whole = not (dimension.free and dimension.decimals)
+        return Cells(dimension, self.limits.allowed[feature], cuts, self._stated(feature), whole=whole)
+
+    def _stated(self, feature: int) -> list[Condition]:
+        name = self.problem.inputs.dimensions[feature].name
+        return [condition for condition in self.limits.conditions if condition.feature == name]
 
     def _in_time(self) -> bool:
         self.cut_short |= self.problem.seconds_left <= 0
