@@ -1,0 +1,126 @@
+"""Reading a linear model as a sum of one effect for each feature, through its encoders and scalers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from leadline._errors import ModelError
+from leadline._invert.demands import Link, demands_of
+from leadline._invert.encoding import Encoding, UnreadableError, kind_of, read_encoding
+from leadline._invert.plain_trees import Demand, Forest
+from leadline._invert.problem import Problem
+from leadline._models import Predictor
+from leadline._tables import Array
+
+OTHERS = ("sklearn.LinearDiscriminantAnalysis", "sklearn.LinearSVC", "sklearn.LinearSVR")
+N_PROBES, N_CHECKED, FEWEST_CHECKED = 8, 128, 8
+ROUNDINGS = 8  # of a column, on its way through the scalers
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """Its scores are `base` plus each feature's effect, which between the feature's `cuts` rises by its `slopes`."""
+
+    encoding: Encoding
+    weights: Array  # by column of the encoding and score
+    base: Array
+    slopes: Array  # by feature and score
+    cuts: Sequence[Array]
+    demands: Sequence[Demand] = ()
+
+    def effects(self, feature: int, numbers: Array) -> Array:
+        own = self.encoding.sources == feature
+        return np.asarray(self.encoding.along(feature, numbers)[:, own] @ self.weights[own])
+
+
+def read_linear(problem: Problem) -> Linear | None:
+    """None if it is no linear model of scikit-learn's, or answers other than its weights say."""
+    try:
+        encoding = read_encoding(problem)
+        return _read(problem, encoding) if encoding and _is_linear(encoding.estimator) else None
+    except (UnreadableError, ModelError):
+        return None
+
+
+def _is_linear(estimator: Any) -> bool:
+    known = type(estimator).__module__.startswith("sklearn.linear_model") or kind_of(estimator) in OTHERS
+    return known and hasattr(estimator, "coef_") and hasattr(estimator, "intercept_")
+
+
+def _read(problem: Problem, encoding: Encoding) -> Linear:
+    estimator, dimensions = encoding.estimator, problem.inputs.dimensions
+    stated = estimator.coef_.toarray() if sparse.issparse(estimator.coef_) else np.asarray(estimator.coef_)
+    weights = np.atleast_2d(stated).T.astype(float)
+    if len(weights) != len(encoding.strands):
+        raise UnreadableError
+    dtypes = [stated.dtype, *(dimension.column.values.dtype for dimension in dimensions)]
+    coarsest = min((dtype for dtype in dtypes if dtype.kind == "f"), key=lambda dtype: dtype.itemsize)
+    precision = float(np.finfo(coarsest).eps)
+    rises, sizes = np.array([_measured(problem, encoding, n, precision) for n in range(len(dimensions))]).swapaxes(0, 1)
+    base = np.zeros(weights.shape[1]) + estimator.intercept_
+    reach = float(np.max(np.abs(base) + sizes.sum(axis=0) @ np.abs(weights)))
+    if not np.isfinite(reach):
+        raise UnreadableError
+    link = Link(
+        _link_name(estimator), len(base), reach, (len(weights) + 4 * ROUNDINGS) * precision * reach, coarsest.type
+    )
+    linear = Linear(encoding, weights, base, rises @ weights, [_cuts(encoding, n) for n in range(len(dimensions))])
+    linear = replace(linear, demands=demands_of(problem, link))
+    if not _agrees(problem, linear, link):
+        raise UnreadableError
+    return linear
+
+
+def _link_name(estimator: Any) -> Any:
+    if hasattr(estimator, "classes_"):
+        return "logit" if len(estimator.classes_) == 2 else "softmax"
+    link = getattr(getattr(estimator, "_base_loss", None), "link", None)
+    return "log" if type(link).__name__ == "LogLink" else "identity"
+
+
+def _measured(problem: Problem, encoding: Encoding, feature: int, precision: float) -> tuple[Array, Array]:
+    """By column: how it rises with the feature, and the size of the largest number in its making."""
+    dimension, allowed = problem.inputs.dimensions[feature], problem.limits.allowed[feature]
+    own, numbers = encoding.sources == feature, dimension.known
+    straight = own & np.array([steps is None for steps in encoding.steps])
+    if dimension.free:
+        ends = [numbers[0], numbers[-1], *(allowed.span or ())]
+        between = dimension.snapped(np.linspace(min(ends), max(ends), N_PROBES)).clip(min(ends), max(ends))
+        numbers = np.union1d(ends, between if (straight == own).all() else _told_apart(encoding, feature))
+    columns = encoding.along(feature, np.append(numbers, [np.nan] * allowed.missing))
+    rises, sizes = np.zeros(len(own)), np.abs(columns).max(axis=0) * own
+    if straight.any() and len(numbers) > 1:
+        rises = straight * (columns[len(numbers) - 1] - columns[0]) / np.ptp(numbers)
+        sizes += np.abs(rises) * np.abs(numbers).max()
+        bends = columns[: len(numbers)] - columns[0] - np.outer(numbers - numbers[0], rises)
+        if (np.abs(bends) > ROUNDINGS * precision * sizes)[:, straight].any():  # a scaler that clips
+            raise UnreadableError
+    return rises, sizes
+
+
+def _told_apart(encoding: Encoding, feature: int) -> Array:
+    steps = [strand.steps for strand in encoding.strands if strand.feature == feature and strand.steps is not None]
+    return np.unique(np.concatenate([np.zeros(0), *steps]))
+
+
+def _cuts(encoding: Encoding, feature: int) -> Array:
+    steps = _told_apart(encoding, feature)
+    return np.union1d(steps, np.nextafter(steps, -np.inf))
+
+
+def _agrees(problem: Problem, linear: Linear, link: Link) -> bool:
+    size = int(np.clip(problem.rows_left / 8, FEWEST_CHECKED, N_CHECKED))
+    matrix = np.column_stack([problem.rng.choice(numbers, size) for numbers in problem.rows.T])
+    native, scores = problem.inputs.native(matrix), linear.encoding(matrix) @ linear.weights + linear.base
+    (outputs, hits), (surely, maybe) = problem.confirm(native), Forest((), linear.base, linear.demands).verdicts(scores)
+    if isinstance(problem.model, Predictor) and problem.predictor.kind == "class":  # a cut-off rests on the link
+        numbers = problem.predictor.probabilities or getattr(problem.predictor.predict, "scores", problem.predictor)
+        outputs, problem.model_rows = np.asarray(numbers(native)), problem.model_rows + size
+    if isinstance(problem.model, Predictor) or problem.predictor.kind != "class":
+        real, tolerance = outputs.reshape(size, -1)[:, -link.n_scores :], 1e-6 + 2 * link.rounding
+        if real.shape != scores.shape or not np.allclose(real, link(scores), rtol=tolerance, atol=tolerance):
+            return False
+    return bool(hits[surely].all() and maybe[hits].all())
