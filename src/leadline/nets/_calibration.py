@@ -51,10 +51,10 @@ class Calibration:
         if self.failed:
             return (
                 f"Do not trust the samples: on {self.n_pairs:,} pairs, the test '{self.failed[0]}' is off by "
-                f"{self.gaps[self.failed[0]]:.0%}, where {self.allowed_gap:.0%} is allowed. Train on more rows, or longer."
+                f"{self.gaps[self.failed[0]]:.0%}, where {self.allowed_gap:.0%} is allowed. Train on more rows."
             )
         if not self.trusted:
-            return f"{self.n_pairs} pairs are too few to tell whether to trust the samples. Check on {LEAST_PAIRS} or more."
+            return f"{self.n_pairs} pairs are too few to tell whether to trust the samples. It takes {LEAST_PAIRS}."
         return f"The samples can be trusted: on {self.n_pairs:,} pairs, no test is off by over {self.allowed_gap:.0%}."
 
     def __repr__(self) -> str:
@@ -78,6 +78,7 @@ def calibration(inputs: Variables, cells: Array, targets: Array, forward: Forwar
     standard = inputs.standard(cells) + rng.normal(0, INPUT_BLUR, cells.shape)
     distances = np.square(standard - _references(standard[:, 0], targets)[:, None])
     ranks, coverage = {"all inputs against y": _ranks(distances.sum(axis=2), rng)}, {}
+    ranks["y from a linear fit"] = _ranks(_linear_misses(standard, targets, rng), rng)
     for at, name in enumerate(inputs.names):
         ranks[f"{name}: position"] = position = _ranks(standard[:, :, at], rng)
         ranks[f"{name}: spread"] = outwardness = np.abs(2 * position - 1)
@@ -94,6 +95,17 @@ def _references(truths: Array, targets: Array) -> Array:
     """The true input of the pair with the nearest output. Only earlier pairs count, which keeps ranks independent."""
     distances = np.where(np.tri(len(targets), k=-1, dtype=bool), cdist(targets, targets), np.inf)
     return np.vstack([np.zeros_like(truths[:1]), truths[distances[1:].argmin(axis=1)]])
+
+
+def _linear_misses(standard: Array, targets: Array, rng: Any) -> Array:
+    """A stand-in for re-simulation, which sees a sum of many inputs. It too is fitted on earlier pairs alone."""
+    rows = np.pad(standard, [(0, 0), (0, 0), (0, 1)], constant_values=1)
+    gram, moments, misses = np.eye(rows.shape[2]), np.zeros((rows.shape[2], targets.shape[1])), []
+    for own, target in zip(rows, targets, strict=True):
+        errors = own @ np.linalg.solve(gram, moments) - target
+        misses.append(np.square(errors + rng.normal(0, OUTPUT_BLUR, errors.shape)).sum(axis=1))
+        gram, moments = gram + np.outer(own[0], own[0]), moments + np.outer(own[0], target)
+    return np.array(misses)
 
 
 def _resimulated(forward: Forward, cells: Array, targets: Array, rng: Any) -> tuple[Array, float]:

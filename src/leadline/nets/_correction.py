@@ -32,15 +32,15 @@ class Forward:
 
     def __call__(self, cells: Array) -> Array:
         self.n_calls += len(cells)
-        answers = self.outputs.cells(self.function(self.inputs.native(cells)), finite=False)
+        answers = self.outputs.cells(self.function(self.inputs.native(cells)), strict=False)
         if len(answers) != len(cells):
             raise InputError(f"forward gave {len(answers):,} rows for {len(cells):,}. It must answer each row.")
         return self.outputs.features(answers)
 
     def repeats(self, cells: Array, answers: Array) -> bool:
         """The rows go in reversed, which also shows noise that is seeded anew at each call."""
-        again = self(cells[:N_PROBED][::-1])[::-1]
-        return bool(np.allclose(again, answers[:N_PROBED], rtol=0, atol=MISSED / 10, equal_nan=True))
+        again = self(cells[::-1])[::-1]
+        return bool(np.allclose(again, answers, rtol=0, atol=MISSED / 10, equal_nan=True))
 
 
 def corrected(
@@ -55,7 +55,7 @@ def corrected(
 def _chunk(forward: Forward, draw: Callable[[Array], Array], targets: Array, rng: Any) -> tuple[Array, Array]:
     limit, cells = forward.n_calls + CALLS_A_SAMPLE * len(targets), draw(targets)
     answers = forward(cells)
-    if not forward.repeats(cells, answers):
+    if not forward.repeats(cells[:N_PROBED], answers[:N_PROBED]):
         raise InputError("forward answers one row in two ways. A noisy function cannot correct samples: leave it out.")
     misses = Descent(forward, cells, targets, answers, rng).run()
     cost = CALLS_A_SAMPLE - 1 if forward.inputs.array("continuous").any() else 1
@@ -138,7 +138,8 @@ def _shortest(slopes: Array, errors: Array) -> Array:
 
 
 def _lengths(vectors: Array) -> Array:
-    return np.nan_to_num(np.sqrt(np.einsum("nd,nd->n", vectors, vectors)), nan=np.inf, posinf=np.inf)
+    squares = np.einsum("nd,nd->n", vectors, vectors)
+    return np.where(np.isnan(squares), np.inf, np.sqrt(squares))
 
 
 def _finite(numbers: Array) -> Array:

@@ -48,6 +48,10 @@ class Density(Network):
     def draw(self, outputs: Tensor, key: Tensor) -> Tensor:
         """One x for each row of y. The caller moves it to the nearest values that its variables can take."""
 
+    def primed(self, x: Array, y: Array) -> Self:
+        """The new network with whatever start these examples give it."""
+        return self
+
     def best_of(self, earlier: Sequence[Self], held_out: Any) -> Self:
         """The network to keep, given this last one, some from the course of its training, and a batch held out."""
         return self
@@ -64,5 +68,5 @@ def drawn(density: Density, outputs: Array, n: int, rng: np.random.Generator) ->
 
 
 @eqx.filter_jit
-def _draw(density: Density, outputs: Tensor, seed: Tensor) -> Tensor:
+def _draw(density: Density, outputs: Tensor, seed: Any) -> Tensor:
     return density.draw(outputs, jax.random.wrap_key_data(seed, impl="threefry2x32"))

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, Self, cast
 
+import jax
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from leadline._errors import InputError
 from leadline._report import Block, Note
 from leadline._tables import Array
 from leadline.nets._calibration import LEAST_PAIRS, MAX_PAIRS, N_SAMPLES, Calibration, calibration
-from leadline.nets._correction import N_PROBED, Forward, corrected
+from leadline.nets._correction import Forward, corrected
 from leadline.nets._data import check_paired, columns_of
 from leadline.nets._density import Density, Plan, drawn
 from leadline.nets._layers import Tensor
@@ -29,7 +30,8 @@ from leadline.nets._variables import Variables
 
 METHODS: dict[str, type[Density]] = {"auto": Mixture, "mixture": Mixture}
 MAX_CELLS, MAX_WIDTH, MAX_DEPTH, N_CANDIDATES = 2**28, 1024, 64, 32
-NOTABLE_MISS = 0.01  # in deviations of y
+NOTABLE_MISS, FARTHEST = 0.01, 1e6  # in deviations
+N_REPEATED, MAX_PRIMING_ROWS, NOTABLE_SHARE = 1000, 20_000, 0.02
 
 Function = Callable[..., Any]
 log = logging.getLogger("leadline")
@@ -72,7 +74,7 @@ class InverseNet(Net):
         y = simulator(x.copy() if hasattr(x, "copy") else x)
         self.fit(x, y, **training)
         inputs, outputs = _variables(self._state.facts)
-        probed, answers = inputs.cells(x)[:N_PROBED], outputs.features(outputs.cells(y)[:N_PROBED])
+        probed, answers = inputs.cells(x)[:N_REPEATED], outputs.features(outputs.cells(y)[:N_REPEATED])
         self._simulator = simulator if Forward(simulator, inputs, outputs).repeats(probed, answers) else None
         return self
 
@@ -150,7 +152,7 @@ class InverseNet(Net):
             y = y if many else y.reshape(1, -1)
         if not len(cells := outputs.cells(y)):
             raise InputError("y holds no target.")
-        return outputs.features(cells), many
+        return outputs.features(cells).clip(-FARTHEST, FARTHEST), many
 
     def _calibration(self, cells: Array, targets: Array, forward: Forward | None, rng: Any) -> Calibration:
         samples = self._draw(targets, N_SAMPLES, rng).reshape(len(cells), N_SAMPLES, -1)
@@ -170,13 +172,23 @@ class InverseNet(Net):
         inputs, outputs = _variables(facts)
         return METHODS[self.method].new(Plan(inputs.each, outputs.n_features, facts["n_examples"], width, depth), key)
 
+    def _begin(self, facts: Mapping[str, Any], data: tuple[Any, Any], training: Mapping[str, Any]) -> Density:
+        density = self._build(facts, jax.random.key(self.seed))
+        if training.get("epochs") == 0:
+            return density
+        return density.primed(*(side[:MAX_PRIMING_ROWS] for side in self._examples(facts, *data)))
+
     def _inputs(self, facts: Mapping[str, Any], x: Any) -> Array:
         if not (isinstance(x, tuple) and len(x) == 2):
             raise InputError("The activations of an InverseNet depend on both sides. Give the pair (x, y).")
         return np.hstack(_batch(facts, *_pairs(facts, *x)))
 
     def _examples(self, facts: Mapping[str, Any], x: Any, y: Any) -> tuple[Array, Array]:
-        return _batch(facts, *_split(facts, x, y)[0])
+        (cells, targets), inputs = _split(facts, x, y)[0], _variables(facts)[0]
+        known = inputs.snapped(inputs.standard(cells))
+        if (moved := (np.abs(known - cells) > NOTABLE_MISS * inputs.array("scale")).any(axis=1).mean()) > NOTABLE_SHARE:
+            log.warning(f"{moved:.0%} of the rows have inputs beyond those first fitted, and are clipped. Fit anew.")
+        return _batch(facts, known, targets)
 
     def _recipe(self, training: Mapping[str, Any], n_examples: int) -> Recipe:
         recipe = replace(self._density.recipe(n_examples), **training)
@@ -196,7 +208,9 @@ class InverseNet(Net):
             facts["calibration"] = asdict(found)
             if found.failed:
                 log.warning(found.message)
-        return self._with(replace(self._state, facts=facts))
+        assessed = self._with(replace(self._state, facts=facts))
+        assessed._simulator = None  # these pairs may come from another
+        return assessed
 
     def _assessment(self) -> list[Block]:
         return [Note(self.calibration.message)] if "calibration" in self._state.facts else []

@@ -8,6 +8,7 @@ would have to squeeze space flat. A sample takes one pass through each network.
 import math
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import equinox as eqx
@@ -23,6 +24,8 @@ from leadline.nets._variables import Variable
 
 N_CURVES, WIDTH, DEPTH = 12, 64, 3
 LEAST_SCALE, FIRST_SCALE, LEAST_STEP = 1e-4, 0.2, 1e-5  # in deviations
+FIRST_MEANS, LEAST_FIRST_SPREAD = np.linspace(-1.5, 1.5, N_CURVES), 0.1
+CHANCE = 2  # standard errors
 NEVER = -1e9  # a logarithm of 0 that keeps gradients finite
 
 
@@ -90,11 +93,31 @@ class Mixture(Density):
         ]
         return x[:, np.argsort(self._order)]
 
+    def primed(self, x: Array, y: Array) -> Self:
+        """It starts as a linear regression. On a small table, the networks would overfit before they had found that."""
+        ordered, slopes, bias = x[:, self._order], np.array(self.slopes), np.array(self.output.bias)
+        features = np.asarray(self._features(ordered, y), np.float64)
+        centres, covariance = features.mean(axis=0), np.cov(features.T, bias=True)
+        for turn, sees in enumerate(self._support.sees):
+            own, known = y.shape[1] + turn, covariance[np.ix_(sees, sees)]
+            line = np.linalg.solve(known + np.eye(len(known)) / len(x), covariance[sees, own])
+            spread = math.sqrt(max(covariance[own, own] - line @ covariance[sees, own], LEAST_FIRST_SPREAD**2))
+            slopes[turn, sees] = line[:, None]
+            bias[turn, :N_CURVES] = centres[own] - line @ centres[sees] + (spread - 1) * FIRST_MEANS
+            bias[turn, N_CURVES : 2 * N_CURVES] = math.log(spread)
+        primed: Self = eqx.tree_at(lambda one: (one.slopes, one.output.bias), self, (slopes, bias))
+        return primed
+
     def best_of(self, earlier: Sequence[Self], held_out: Any) -> Self:
-        """Each input's network from when it did best, since some overfit long before others have learned."""
+        """Each input's network from when it did best, since some overfit long before others have learned.
+
+        It must beat the last by more than chance: an earlier one still shakes from a higher learning rate.
+        """
         candidates = [self, *earlier]
         scores = np.array([_scores(one, *held_out) for one in candidates])
-        best = np.nan_to_num(scores, nan=-np.inf).argmax(axis=0), np.arange(len(self.inputs))
+        gains = np.nan_to_num(scores - scores[0], nan=NEVER).astype(float)
+        clear = gains.mean(axis=2) > CHANCE * gains.std(axis=2) / math.sqrt(gains.shape[2])
+        best = (clear * gains.mean(axis=2)).argmax(axis=0), np.arange(len(self.inputs))
         chosen: Self = jax.tree.map(lambda *leaves: np.stack(leaves)[best], *candidates)
         return chosen
 
@@ -117,7 +140,7 @@ class Mixture(Density):
         ranged = np.array([one.ranged for one in inputs])
         return Support(low - steps / 2, high + steps / 2, steps, ranged, atoms, owners < turns[:, None])
 
-    def _features(self, ordered: Tensor, y: Tensor) -> Tensor:
+    def _features(self, ordered: Tensor | Array, y: Tensor | Array) -> Tensor:
         atoms = self._support.atoms
         owners, places = np.nonzero(~np.isnan(atoms))
         return jnp.concatenate([y, ordered, ordered[:, owners] == atoms[owners, places]], axis=1)
@@ -142,13 +165,13 @@ class Mixture(Density):
     def _curves(self, features: Tensor, support: Support) -> Curves:
         means, scales, odds = jnp.split(self.output(self._layers(features, support)[-1]), [N_CURVES, 2 * N_CURVES], 1)
         allowed = jnp.concatenate([jnp.full(N_CURVES, support.ranged), ~jnp.isnan(support.atoms)])
-        means += (features * support.sees) @ self.slopes + np.linspace(-1.5, 1.5, N_CURVES)
+        means += (features * support.sees) @ self.slopes + FIRST_MEANS
         return Curves(jnp.where(allowed, odds, NEVER), means, LEAST_SCALE + FIRST_SCALE * jnp.exp(scales.clip(max=6)))
 
 
 @partial(jax.jit, static_argnums=(0, 1))
 def _first_layers(n_inputs: int, sizes: tuple[int, ...], key: Tensor) -> list[Dense]:
-    shapes = list(zip(sizes, sizes[1:], strict=False))
+    shapes = list(pairwise(sizes))
     cuts = np.cumsum(list(map(math.prod, shapes)))
     draws = jnp.split(jax.random.uniform(key, (n_inputs, cuts[-1]), minval=-1), cuts[:-1], axis=1)
     gains = [1.0] * (len(shapes) - 1) + [0.05]
@@ -160,7 +183,7 @@ def _first_layers(n_inputs: int, sizes: tuple[int, ...], key: Tensor) -> list[De
 
 @eqx.filter_jit
 def _scores(mixture: Mixture, x: Tensor, y: Tensor) -> Tensor:
-    return mixture._log_densities(x, y).mean(axis=1)
+    return mixture._log_densities(x, y)
 
 
 def _log_mass(curves: Curves, start: Tensor, length: Tensor) -> Tensor:

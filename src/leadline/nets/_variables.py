@@ -42,7 +42,7 @@ class Variable:
         return self.ranged and not self.step
 
     def standard(self, cells: Any) -> Array:
-        return (np.asarray(cells, float) - self.centre) / self.scale
+        return np.asarray((np.asarray(cells, float) - self.centre) / self.scale)
 
     def snapped(self, standard: Array) -> Array:
         """From standard units to the nearest values that it can take."""
@@ -55,7 +55,8 @@ class Variable:
         nearest = atoms[np.searchsorted((atoms[1:] + atoms[:-1]) / 2, cells)]
         if not self.ranged:
             return np.asarray(nearest)
-        return np.where(np.abs(cells - nearest) <= ROUNDING * (self.scale + abs(cells - self.centre)), nearest, allowed)
+        on_atom = np.abs(cells - nearest) <= ROUNDING * (self.scale + np.abs(cells - self.centre))
+        return np.asarray(np.where(on_atom, nearest, allowed))
 
 
 @dataclass(frozen=True)
@@ -98,15 +99,15 @@ class Variables:
     def array(self, field: str) -> Array:
         return np.array([getattr(one, field) for one in self.each])
 
-    def cells(self, data: Any, *, finite: bool = True) -> Array:
-        """The user's data as the matrix. Frames are read by name, if a frame was fitted."""
+    def cells(self, data: Any, *, strict: bool = True) -> Array:
+        """The user's data as the matrix. Unless `strict`, gaps become NaN and unknown categories -1."""
         table = _table(data, self.what)
         names = self.names if self.is_frame and nw.dependencies.is_into_dataframe(data) else table.names
         table.require(names, "The net")
         if len(names) != len(self.each):
             raise InputError(f"{self.what} has {len(names)} columns, but the net was fitted on {len(self.each)}.")
-        columns = [_column(table, name) if finite else table[name] for name in names]
-        return np.column_stack([_cells(*pair, self.what) for pair in zip(self.each, columns, strict=True)])
+        columns = [_column(table, name) if strict else table[name] for name in names]
+        return np.column_stack([_cells(*pair, self.what, strict) for pair in zip(self.each, columns, strict=True)])
 
     def standard(self, cells: Array) -> Array:
         return np.asarray((cells - self.array("centre")) / self.array("scale"))
@@ -114,10 +115,8 @@ class Variables:
     def features(self, cells: Array) -> Array:
         """Numbers in standard units, and a column of 0 and 1 for each category."""
         pairs = zip(self.each, cells.T, strict=True)
-        return (
-            np.column_stack([own[:, None] == one.atoms if one.levels else one.standard(own) for one, own in pairs])
-            * 1.0
-        )
+        parts = [own[:, None] == one.atoms if one.levels else one.standard(own) for one, own in pairs]
+        return np.column_stack(parts).astype(float, copy=False)
 
     @property
     def n_features(self) -> int:
@@ -137,7 +136,8 @@ class Variables:
             return pd.DataFrame({one.name: pd.Series(own, dtype=_pandas_dtype(one)) for one, own in pairs})
         backend: Any = self.container
         series = {one.name: nw.new_series(one.name, own.tolist(), backend=backend) for one, own in pairs}
-        typed = {one.name: series[one.name].cast(_narwhals_dtype(one)) for one in self.each}
+        # As native series, since from_dict would turn an Enum of narwhals' own into a Categorical.
+        typed = {one.name: series[one.name].cast(_narwhals_dtype(one)).to_native() for one in self.each}
         return nw.from_dict(typed, backend=backend).to_native()
 
 
@@ -202,7 +202,7 @@ def _atoms(values: Array, counts: Array) -> tuple[float, ...]:
     return tuple(sorted(values[peaks[np.argsort(-counts[peaks])[:MAX_ATOMS]]].tolist()))
 
 
-def _cells(variable: Variable, column: Column, what: str) -> Array:
+def _cells(variable: Variable, column: Column, what: str, strict: bool) -> Array:
     if not variable.levels:
         if column.kind != "number" and len(column.values):
             raise InputError(f"Column {variable.name!r} of {what} must hold numbers, not {listing(column.levels, 3)}.")
@@ -210,7 +210,7 @@ def _cells(variable: Variable, column: Column, what: str) -> Array:
     column = column.as_categories()
     places = {variable.levels[int(atom)]: atom for atom in variable.atoms}
     cells = np.array([*(places.get(level, -1) for level in column.levels), np.nan])[column.values]
-    if (cells < 0).any():
+    if strict and (cells < 0).any():
         unknown = column.cell(int((cells < 0).argmax()))
         raise InputError(f"Column {variable.name!r} of {what} has {unknown!r}, but the net knows {listing(places)}.")
     return np.asarray(cells)
