@@ -36,10 +36,12 @@ if TYPE_CHECKING:
         load_result,
     )
     from leadline._rules import Between, Near, Rule, Unit
+    from leadline._run import MPI, Processes, Threads
     from leadline._search import Beam
     from leadline._spaces import Space
 
 __all__ = [
+    "MPI",
     "Anchor",
     "Anchors",
     "Beam",
@@ -56,6 +58,7 @@ __all__ = [
     "LeadlineError",
     "ModelError",
     "Near",
+    "Processes",
     "Report",
     "Rule",
     "Solutions",
@@ -64,6 +67,7 @@ __all__ = [
     "Status",
     "Summary",
     "TextExplainer",
+    "Threads",
     "TimeSeriesExplainer",
     "Unit",
     "WordSummary",
@@ -109,6 +113,7 @@ _PACKAGES = {
         "load_result",
     ),
     "_rules": ("Between", "Near", "Rule", "Unit"),
+    "_run": ("MPI", "Processes", "Threads"),
     "_search": ("Beam",),
     "_spaces": ("Space",),
 }

@@ -1,11 +1,11 @@
 """The explainer for tables."""
 
-import logging
+import os
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import partial
 from itertools import compress
 from typing import Any, overload
 
@@ -19,20 +19,26 @@ from leadline._explain.findings import SHORT_RULE, Findings, best_of, wants_alte
 from leadline._explain.hunt import Hunt, Located
 from leadline._explain.options import Options, check_n_rules
 from leadline._explain.published import ROWS_UNDER_WAY, BeamHunt
+from leadline._explain.reference import fingerprint
 from leadline._explain.setting import Setting
+from leadline._explain.spreading import Job, gather, with_calls_spread
 from leadline._explain.summaries.assembly import Assembly
 from leadline._explain.summaries.summarizing import retest, summarize
 from leadline._explain.survey import Survey
 from leadline._explain.trial import PATIENT, Trial
+from leadline._memo import Memo
 from leadline._models import Caller, as_predictor
 from leadline._report import Progress
 from leadline._results import THIN_SUPPORT, Anchor, Anchors, Row, Status, Summary
+from leadline._results.checkpoint import Checkpoint
 from leadline._rules import Between, Near, Outputs, Prediction, Rule
+from leadline._run import Executor, check_executor
 from leadline._search import Beam, Task, run_together
 from leadline._spaces import Declared, Extent, Grid, TableSpace, binned
 from leadline._tables import Array, Table, conform, plain
 
 MINED_AT_SET_UP = 4  # predictions; further ones are mined when a row first needs them
+MAX_SURVEYS = 8
 CELLS_UNDER_WAY = 8192  # rows being explained at once, times their columns
 
 
@@ -86,8 +92,8 @@ class Explainer:
             space = TableSpace(Table(table.copy()), declared)
             self._setting = setting = Setting(caller, space, options)
             self._findings, self._extent = Findings(setting), Extent(space.columns)
-            self._survey = lru_cache(maxsize=8)(lambda predictions: Survey(setting, predictions))
-            self._bins = lru_cache(maxsize=8)(self._find_bins)
+            self._surveys: dict[tuple[Prediction, ...], Survey] = {}  # a copy in a worker keeps them
+            self._bins = Memo(self._find_bins, MAX_SURVEYS)
             for prediction in setting.reading.defaults[:MINED_AT_SET_UP]:
                 survey = self._survey_for(prediction)
                 if search is None:
@@ -108,23 +114,36 @@ class Explainer:
         if len(table) != 1:
             raise InputError(f"explain takes one row, but got {len(table):,}. Use explain_many for a table.")
         with Progress("Explaining", shown=self._progress):
-            ((_, anchor),) = self._explain(table, target)
+            ((_, anchor),) = self._explain(table, target, self._setting.options.budget.deadline())
         return anchor
 
-    def explain_many(self, rows: Any, *, target: Any = None) -> Anchors:
-        """Each row's anchor, the same as `explain` gives, at a fraction of the cost.
+    def explain_many(
+        self,
+        rows: Any,
+        *,
+        target: Any = None,
+        executor: Executor | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+    ) -> Anchors:
+        """Each row's anchor, the same as `explain` gives, at a fraction of the cost and on any `executor`.
 
-        After Ctrl-C the finished anchors are returned, and the others have the status INTERRUPTED.
+        Anchors are written to the file `checkpoint` as they come, and the same call resumes from it. After Ctrl-C the
+        finished anchors are returned, and the others have the status INTERRUPTED.
         """
-        table, found = conform(rows, self._setting.space.table), {}
+        setting, audit = self._setting, self._findings.audit
+        table, wanted = conform(rows, setting.space.table), setting.reading.resolve(target, "target")
+        explain = partial(self._explain_lot, wanted, len(table))
+        kinship = partial(self._survey_for(wanted).kinship, table)
+        job = Job(explain, table.take, len(table), setting.sampler.caller, setting.options.budget.seconds, kinship)
+        check_executor(executor)
+        run = self._run_of(table, wanted) if executor or checkpoint else {}
+        if executor:
+            executor.check_same(run)
         try:
-            with Progress("Explaining", len(table), shown=self._progress) as progress:
-                for position, anchor in self._explain(table, target):
-                    found[position] = anchor
-                    progress.done += 1
-        except KeyboardInterrupt:
-            logging.getLogger("leadline").warning(f"Interrupted: {len(found):,} of {len(table):,} rows are explained.")
-        skipped = Anchor(Rule(), None, Status.INTERRUPTED, self._findings.audit)
+            found = gather(job, executor, Checkpoint(checkpoint, run, audit) if checkpoint else None, self._progress)
+        finally:
+            setting.sampler.forget()
+        skipped = Anchor(Rule(), None, Status.INTERRUPTED, audit)
         labels = tuple(map(plain, rows.index)) if hasattr(rows, "iloc") and rows.ndim == 2 else tuple(range(len(table)))
         return Anchors(tuple(found.get(position, skipped) for position in range(len(table))), labels)
 
@@ -136,24 +155,31 @@ class Explainer:
         method: str = "coverage",
         sensitive: Any = None,
         labels: Any = None,
+        executor: Executor | None = None,
     ) -> Summary:
         """A few certified rules that together cover as many reference rows as they can.
 
         `prediction` keeps to one class or band. `sensitive` names columns, or brings ones that the model does not
         get, whose groups are compared. With true `labels`, each rule's accuracy is given. The methods "submodular"
         and "submodular-values" cover features and conditions instead of rows, and are there for comparison.
-        Only those two pick among rows' anchors, so only they use the explainer's `search`.
+        Only those two pick among rows' anchors, so only they use the explainer's `search`. An `executor` shares out
+        the model's calls.
         """
         setting = self._setting
         target = setting.reading.resolve(prediction, "prediction")
         assembly = Assembly(setting, target, sensitive, labels)
 
         def explain(rows: Array) -> list[Anchor]:
-            found = dict(self._explain(Table(setting.space.table.take(rows)), target))
+            found = dict(
+                self._explain(Table(setting.space.table.take(rows)), target, setting.options.budget.deadline())
+            )
             return [found[position] for position in range(len(rows))]
 
-        with Progress("Summarizing", shown=self._progress):
-            return summarize(self._survey_for(target), assembly, check_n_rules(max_rules), method, explain)
+        def work() -> Summary:
+            with Progress("Summarizing", shown=self._progress):
+                return summarize(self._survey_for(target), assembly, check_n_rules(max_rules), method, explain)
+
+        return with_calls_spread(setting.sampler.caller, executor, work)
 
     @overload
     def certify(self, rule: Rule | str | Anchor, *, prediction: Any = None) -> Anchor: ...
@@ -198,12 +224,32 @@ class Explainer:
 
     def _survey_for(self, target: Prediction | None) -> Survey:
         defaults = self._setting.reading.defaults
-        return self._survey(defaults if target is None or target in defaults else (target,))
+        predictions = defaults if target is None or target in defaults else (target,)
+        known = predictions in self._surveys
+        self._surveys[predictions] = self._surveys.pop(predictions) if known else Survey(self._setting, predictions)
+        if len(self._surveys) > MAX_SURVEYS:
+            del self._surveys[next(iter(self._surveys))]
+        return self._surveys[predictions]
+
+    def _run_of(self, table: Table, target: Prediction | None) -> dict[str, str]:
+        """All that the anchors of these rows depend on."""
+        audit = self._findings.audit
+        options = {name: value for name, value in audit.options.items() if name not in ("seconds", "batch_size")}
+        return {
+            "rows": table.fingerprint(),
+            "reference rows": audit.data_fingerprint,
+            "answers of the model": audit.answers_fingerprint + fingerprint([self._setting.pool.answers]),
+            "options": ascii((audit.min_precision, audit.confidence, audit.seed, options, target)),
+        }
+
+    def _explain_lot(self, target: Any, n_in_all: int, rows: Any, deadline: float) -> Iterator[tuple[int, Anchor]]:
+        return self._explain(Table(rows), target, deadline, n_in_all)
 
     def _find_bins(self, beam: Beam, prediction: Prediction) -> Grid:
         return binned(self._setting.space, beam.bins, beam.n_bins, self._setting.hits(prediction))
 
-    def _explain(self, table: Table, target: Any) -> Iterator[tuple[int, Anchor]]:
+    def _explain(self, table: Table, target: Any, deadline: float, n_in_all: int = 0) -> Iterator[tuple[int, Anchor]]:
+        """`n_in_all` counts the rows of the run that these are a lot of."""
         setting, reading, beam = self._setting, self._setting.reading, self._setting.options.search
         wanted = reading.resolve(target, "target")
         if not len(table):
@@ -211,7 +257,7 @@ class Explainer:
         columns = [feature.read(table) for feature in setting.space.features]
         survey = self._survey_for(wanted)
         located = Located(columns, *survey.grid.locate(columns))
-        deadline, answers = setting.options.budget.deadline(), setting.sampler.ask_table(table)
+        answers = setting.sampler.ask_table(table)
         predictions = reading.predictions(answers) if wanted is None else [wanted] * len(table)
         on_target = np.ones(len(table), bool) if wanted is None else reading.hits(answers, wanted)
 
@@ -237,7 +283,9 @@ class Explainer:
         # With a slow model few rows are under way, so that finished ones come steadily.
         width = max(int(min(CELLS_UNDER_WAY / len(table.names), setting.sampler.caller.rows_per_second / 200)), 8)
         width = width if beam is None else ROWS_UNDER_WAY
-        yield from run_together(map(anchor, range(len(table))), setting.sampler.server(table, deadline), width)
+        yield from run_together(
+            map(anchor, range(len(table))), setting.sampler.server(table, deadline, n_in_all), width
+        )
 
     def _conclude(self, trial: Trial, testing: Task[Any], hunt: Hunt | None = None) -> Task[Anchor]:
         try:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 
 from leadline._explain.reference import Counted, Reference
 from leadline._explain.trial import Trial, Verdict
+from leadline._memo import Memo
 from leadline._results import THIN_SUPPORT, Anchor, Row, ShortRule, Status, Step
 from leadline._rules import Prediction, Rule
 from leadline._search import Task, unpack
@@ -27,7 +27,7 @@ class Findings:
     def __init__(self, reference: Reference) -> None:
         self.reference, self.audit, table = reference, reference.audit, reference.space.table
         self._columns = [table[name] for name in table.names]
-        self._record = lru_cache(maxsize=4096)(lambda row: self._read([row] * len(table.names)))
+        self._record = Memo(self._read_row, 4096)
 
     def complete(self, trial: Trial, verdict: Verdict, short: Rule | None = None) -> Task[Anchor]:
         """Measure what each condition adds, and the short rule, in one model call."""
@@ -93,6 +93,9 @@ class Findings:
         sample = verdict.samples[0]
         misses = sample.sources[~self.reference.reading.hits(sample.answers, prediction)][:N_EXAMPLES]
         return tuple(self._read(sources) for sources in misses.tolist() if OWN not in sources)
+
+    def _read_row(self, row: int) -> Row:
+        return self._read([row] * len(self._columns))
 
     def _read(self, sources: Sequence[int]) -> Row:
         cells = (column.cell(source) for column, source in zip(self._columns, sources, strict=True))

@@ -21,15 +21,21 @@ class Memory:
         for position, column in enumerate(map(table.__getitem__, table.names)):
             self._value_numbers[:, position] = column.identities()
         self._weights = np.random.default_rng(0).integers(2**63, size=len(table.names)) | 1
+        self._n_admitted = 0
         n_slots = min(SLOTS_A_ROW * n_explained, MAX_CELLS // reference[:1].size)
         self._hashes, self._answers = (
             np.zeros(n_slots, np.int64),
             np.zeros_like(reference, shape=(n_slots, *reference.shape[1:])),
         )
 
-    def recall(self, sources: Array, ask: Callable[[Array], Array]) -> Array:
+    def admit(self, n_rows: int) -> int:
+        """The number of the first of so many further explained rows, whose values must not pass for earlier ones'."""
+        self._n_admitted += n_rows
+        return self._n_admitted - n_rows
+
+    def recall(self, sources: Array, ask: Callable[[Array], Array], first: int) -> Array:
         numbers = np.take_along_axis(self._value_numbers, np.maximum(sources, 0), axis=0)
-        places, hashes = pd.factorize(np.where(sources < 0, sources, numbers) @ self._weights + 1)
+        places, hashes = pd.factorize(np.where(sources < 0, sources - first, numbers) @ self._weights + 1)
         slots = hashes % len(self._hashes)
         answers, unknown = self._answers[slots], np.flatnonzero(self._hashes[slots] != hashes)
         if len(unknown):

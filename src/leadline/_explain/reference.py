@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,9 @@ import numpy as np
 from leadline._explain.options import Options
 from leadline._explain.reading import Reading
 from leadline._explain.sampler import seeded
+from leadline._memo import Memo
 from leadline._results import Audit, Row
-from leadline._rules import Prediction, Rule
+from leadline._rules import Condition, Prediction, Rule
 from leadline._search import count, pack
 from leadline._spaces import TableSpace, find_ties
 from leadline._tables import Array
@@ -44,9 +45,8 @@ class Reference:
         self.space, self.options, self.answers, self.reading = space, options, answers, reading
         self.shuffled_rows = self.rng("order").permutation(len(answers)).astype(np.int32)
         self.searched_rows = self.shuffled_rows[:MAX_SEARCHED_ROWS]
-        self.hits = lru_cache(maxsize=128)(lambda prediction: reading.hits(answers, prediction))
-        self.hit_bits = lru_cache(maxsize=128)(lambda prediction: pack(self.hits(prediction)))
-        self._bits = lru_cache(maxsize=1024)(lambda condition: pack(space.meets(condition)))
+        self.hits, self.hit_bits = Memo(partial(reading.hits, answers), 128), Memo(self._hit_bits, 128)
+        self._bits = Memo(self._condition_bits, 1024)
         self._everything = pack(np.ones(len(answers), bool))
         self.audit = table_audit(space, options, reading.decision, [answers], self.shuffled_rows)
 
@@ -58,14 +58,18 @@ class Reference:
         counts = count(np.array([matched, matched & self.hit_bits(prediction)]))
         return Counted(rule, counts.T.tolist(), matched[-1].copy())
 
+    def _hit_bits(self, prediction: Prediction) -> Array:
+        return pack(self.hits(prediction))
+
+    def _condition_bits(self, condition: Condition) -> Array:
+        return pack(self.space.meets(condition))
+
 
 def table_audit(
     space: TableSpace, options: Options, decision: str, answers: Sequence[Array], rows: Array, **others: object
 ) -> Audit:
     """Ties between columns are looked for among the first of `rows`."""
-    chosen, digest = options.others() | vars(space.declared) | others, hashlib.sha256()
-    for some in answers:
-        digest.update(ascii(some.tolist()).encode() if some.dtype == object else some.tobytes())
+    chosen = options.others() | vars(space.declared) | others
     return Audit(
         decision=decision,
         n_rows=len(space.table),
@@ -77,6 +81,13 @@ def table_audit(
         linked=tuple(group for group in space.groups if len(group) > 1),
         tied=find_ties(space, rows),
         data_fingerprint=space.table.fingerprint(),
-        answers_fingerprint=digest.hexdigest()[:16],
+        answers_fingerprint=fingerprint(answers),
         version=__version__,
     )
+
+
+def fingerprint(answers: Sequence[Array]) -> str:
+    digest = hashlib.sha256()
+    for some in answers:
+        digest.update(ascii(some.tolist()).encode() if some.dtype == object else some.tobytes())
+    return digest.hexdigest()[:16]

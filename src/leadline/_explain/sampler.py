@@ -49,7 +49,15 @@ class Sampler:
         self._budget = replace(budget, batch_size=min(budget.batch_size, most_rows))
         self._cache: OrderedDict[Any, Sample] = OrderedDict()
         self._cached_bytes = 0
+        self._memory: Memory | None = None
         self.reference = self.ask_table(space.table)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_cache": OrderedDict(), "_cached_bytes": 0, "_memory": None}
+
+    def forget(self) -> None:
+        """Frees what was kept for one run."""
+        self._memory = None
 
     def rng(self, key: Any) -> np.random.Generator:
         return seeded(self.seed, key)
@@ -62,11 +70,15 @@ class Sampler:
         gather = self.space.table.gather
         return self._in_batches(len(sources), lambda start, stop: gather(sources[start:stop], explained), deadline)
 
-    def server(self, explained: Table | None, deadline: float) -> Callable[[Sequence[Request]], list[Sample]]:
+    def server(
+        self, explained: Table | None, deadline: float, n_in_all: int = 0
+    ) -> Callable[[Sequence[Request]], list[Sample]]:
         """What answers the requests of one call: all that are new, together."""
         ask: Callable[[Array], Array] = partial(self.ask, explained=explained, deadline=deadline)
-        if explained is not None and len(explained) >= MANY_ROWS:
-            ask = partial(Memory(self.space.table, len(explained), self.reference).recall, ask=ask)
+        if explained is not None and (n_rows := max(len(explained), n_in_all)) >= MANY_ROWS:
+            memory = self._memory or Memory(self.space.table, n_rows, self.reference)
+            self._memory = memory if n_in_all else self._memory  # the lots of one run share theirs
+            ask = partial(memory.recall, ask=ask, first=memory.admit(len(explained)))
         return partial(self._serve, ask=ask)
 
     def _serve(self, requests: Sequence[Request], ask: Callable[[Array], Array]) -> list[Sample]:

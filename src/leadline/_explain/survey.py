@@ -11,7 +11,7 @@ from leadline._explain.trial import Verdict
 from leadline._rules import Prediction
 from leadline._search import Layout, Library, Rows, Search
 from leadline._spaces import Bisection, Grid, find_boundaries, find_movers
-from leadline._tables import Array
+from leadline._tables import Array, Table
 
 Result = TypeVar("Result")
 N_PAIRS, MIN_PAIRS = 512, 32
@@ -58,6 +58,18 @@ class Survey:
             n_searches = np.clip(MINED_BINS // len(search.bounds), *SEARCH_LIMITS)
             self._shelves[prediction] = Shelf(search, Library.mine(search, n_searches))
         return self._shelves[prediction]
+
+    def kinship(self, table: Table) -> Array:
+        """A number for each row, the same for rows that will likely test the same rule. No model is asked."""
+        bins = self.grid.locate([feature.read(table) for feature in self.setting.space.features])[0]
+        kin, n_known = np.full(len(table), -1), 0
+        for shelf in self._shelves.values():
+            numbers = shelf.mined.first_serving(bins)
+            kin, n_known = (
+                np.where((kin < 0) & (numbers >= 0), n_known + numbers, kin),
+                n_known + len(shelf.mined.allowed),
+            )
+        return np.unique(np.where(kin < 0, n_known + np.arange(len(table)), kin), return_inverse=True)[1]
 
     def index(self, grid: Grid, *, with_pool: bool) -> tuple[Rows, Rows]:
         layout, pool = layout_of(grid), self.setting.pool.sources

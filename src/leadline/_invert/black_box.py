@@ -25,7 +25,11 @@ def by_search(problem: Problem, *, with_regions: bool) -> Proposal:
         if len(np.unique(found, axis=0)) < problem.n:
             found = np.concatenate([found, Climb(problem).anywhere(8 * problem.n)])
         candidates = representatives(problem.inputs, found, problem.n, problem.rng)
-    if not with_regions or not len(candidates):
+    return with_areas(problem, candidates) if with_regions else Proposal(candidates)
+
+
+def with_areas(problem: Problem, candidates: Array) -> Proposal:
+    if not len(candidates):
         return Proposal(candidates)
     if problem.affordable(SET_UP_ROWS) < SET_UP_ROWS:
         return Proposal(candidates, notes=["The budget left no room to look for regions."])

@@ -7,6 +7,7 @@ import numpy as np
 
 from leadline._explain.reference import table_audit
 from leadline._invert.problem import Area, Problem, Proposal
+from leadline._memo import Memo
 from leadline._results import Row
 from leadline._results.inversion import Answer, Inversion, Outcome, TargetRegion
 from leadline._rules import Rule
@@ -19,8 +20,9 @@ def conclude(problem: Problem, proposal: Proposal, method: str, *, has_model: bo
     space, origin = problem.inputs.space, problem.origin
     regions = list(_regions(problem, proposal.areas))
     candidates = np.array(list({row.tobytes(): row for row in proposal.candidates[: SPARE * problem.n]}.values()))
-    confirmed, outputs = _confirmed(problem, candidates.reshape(-1, problem.rows.shape[1]))
-    matrix, outputs = confirmed[: problem.n], outputs[: problem.n]
+    candidates = candidates.reshape(-1, problem.rows.shape[1])
+    good, outputs = _confirmed(problem, candidates)
+    matrix, outputs = candidates[good][: problem.n], outputs[good][: problem.n]
     native = problem.inputs.native(matrix)
     answers = tuple(_answers(problem, matrix, outputs))
     near = None
@@ -52,15 +54,15 @@ def conclude(problem: Problem, proposal: Proposal, method: str, *, has_model: bo
 
 
 def _confirmed(problem: Problem, matrix: Array) -> tuple[Array, Array]:
-    """Checked as the user will hold them, after the cast to their dtypes."""
+    """Which inputs pass as the user will hold them, after the cast to their dtypes; and the outputs of all."""
     if not len(matrix):
-        return matrix, np.zeros(0)
+        return np.zeros(0, bool), np.zeros(0)
     native = problem.inputs.native(matrix)
     within = Rule(tuple(problem.limits.conditions)).matches(native) & problem.limits.holds(
         problem.inputs.read(Table(native))
     )
     outputs, hits = problem.confirm(native)
-    return matrix[hits & within], outputs[hits & within]
+    return hits & within, outputs
 
 
 def _answers(problem: Problem, matrix: Array, outputs: Array) -> Iterator[Answer]:
@@ -78,13 +80,17 @@ def _answers(problem: Problem, matrix: Array, outputs: Array) -> Iterator[Answer
 def _regions(problem: Problem, areas: Sequence[Area]) -> Iterator[TargetRegion]:
     if not areas:
         return
-    allowed, n_rows = problem.limits.holds(problem.rows), len(problem.rows)
-    for area in areas:
-        checked = _confirmed(problem, area.representatives)[0]
-        checked = checked[area.rule.matches(problem.inputs.native(checked))] if len(checked) else checked
-        if len(checked):
-            share = float((problem.inputs.space.matches(area.rule)[:n_rows] & allowed).mean())
-            yield TargetRegion(area.rule, _rows(problem, checked[:1])[0], share, area.exact, area.anchor)
+    inputs, allowed = problem.inputs, problem.limits.holds(problem.rows)
+    matrix = np.concatenate([area.representatives for area in areas])
+    owners = np.repeat(np.arange(len(areas)), [len(area.representatives) for area in areas])
+    table, good, rows = Table(inputs.native(matrix)), _confirmed(problem, matrix)[0], _rows(problem, matrix)
+    meets = Memo(lambda condition: condition.matches(table), 4096)
+    for number, area in enumerate(areas):
+        for place in np.flatnonzero(good & (owners == number)).tolist():
+            if all(meets(condition)[place] for condition in area.rule.conditions):
+                share = float((inputs.space.matches(area.rule)[: len(allowed)] & allowed).mean())
+                yield TargetRegion(area.rule, rows[place], share, area.exact, area.anchor)
+                break
 
 
 def _rows(problem: Problem, matrix: Array) -> list[Row]:

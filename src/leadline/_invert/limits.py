@@ -12,7 +12,7 @@ from leadline._invert.relations import Relation, parse_relations
 from leadline._rules import Among, Condition, Missing, Range, Rule
 from leadline._tables import Array, listing
 
-N_REPAIRS = 4
+N_REPAIRS, FARTHEST = 4, 1e150  # products of larger values would overflow
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,7 +184,7 @@ def _joint(dimension: Dimension, said: Sequence[tuple[str, Allowed]]) -> Allowed
         low = stated[0] if stated[0] > -math.inf else min(least, stated[1])
         high = stated[1] if stated[1] < math.inf else max(most, stated[0])
         held = np.iinfo(dtype) if dtype.kind in "iu" else np.finfo(dtype)
-        joint = joint.both(Allowed(max(low, float(held.min)), min(high, float(held.max)), missing=gaps))
+        joint = joint.both(Allowed(max(low, float(held.min), -FARTHEST), min(high, float(held.max), FARTHEST), missing=gaps))
     if not joint.span and not joint.missing:
         texts, kind = (
             [text for text, _ in said],

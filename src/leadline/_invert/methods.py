@@ -33,7 +33,7 @@ def propose(problem: Problem, method: Any, recorded: Recorded | None, *, with_re
             f'{problem.predictor.name}. For many trees, take method="constraints".'
         )
     methods: dict[str, Any] = {
-        "table": partial(by_table, problem, recorded and recorded.hits),
+        "table": partial(by_table, problem, recorded.hits if recorded else None),
         "tree": lambda **options: by_tree(problem, problem.once(read_forest), **options),
         "constraints": partial(by_constraints, problem, patient=patient),
         "black-box": partial(by_search, problem),

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 import numpy as np
 
 from leadline._errors import InputError
-from leadline._invert.black_box import by_search
+from leadline._invert.black_box import by_search, with_areas
 from leadline._invert.choosing import representatives
 from leadline._invert.climbing import Climb
 from leadline._invert.forests import read_forest
@@ -38,12 +38,13 @@ def by_constraints(problem: Problem, *, with_regions: bool, patient: bool = True
             f'The method "constraints" cannot read this {problem.predictor.name}. It takes linear models, and trees '
             'from scikit-learn, LightGBM and XGBoost, alone or behind encoders and scalers. Use method="black-box".'
         )
-    proposal, search = by_search(problem, with_regions=with_regions), Search(problem, model, patient=patient)
+    proposal, search = by_search(problem, with_regions=False), Search(problem, model, patient=patient)
     if not len(proposal.candidates):
         proposal = _from_nothing(search)
-    if problem.origin is None or not len(proposal.candidates):
-        return proposal
-    return _nearest(search, problem.origin, proposal)
+    if problem.origin is not None and len(proposal.candidates):
+        proposal = _nearest(search, problem.origin, proposal)
+    regions = with_areas(problem, proposal.candidates if with_regions else proposal.candidates[:0])
+    return replace(proposal, areas=regions.areas, notes=[*proposal.notes, *regions.notes])
 
 
 def _read(problem: Problem) -> Forest | Linear | None:

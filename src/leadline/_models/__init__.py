@@ -1,7 +1,16 @@
 """Any model as one batched, checked call."""
 
-from leadline._models.caller import Caller, check_repeatable
+from leadline._models.caller import Caller, ModelRaisedError, check_repeatable
 from leadline._models.cutoff import with_cutoff
 from leadline._models.predictor import Predictor, as_predictor, match_class, spelling
 
-__all__ = ["Caller", "Predictor", "as_predictor", "check_repeatable", "match_class", "spelling", "with_cutoff"]
+__all__ = [
+    "Caller",
+    "ModelRaisedError",
+    "Predictor",
+    "as_predictor",
+    "check_repeatable",
+    "match_class",
+    "spelling",
+    "with_cutoff",
+]

@@ -1,7 +1,9 @@
 """The one place where a model is called, and its answers are checked."""
 
 import time
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,12 +14,18 @@ from leadline._models.predictor import Predictor
 from leadline._tables import Array
 
 
+class ModelRaisedError(ModelError):
+    """Unlike a bad answer, it may not happen again."""
+
+
 class Caller:
     """Calls the model on a batch or several, and returns one answer, or one row of outputs, for each input."""
 
     def __init__(self, predictor: Predictor) -> None:
         self.predictor = predictor
         self.output_names: tuple[Any, ...] | None = None
+        # How many there are, and how to map `ask` over them.
+        self.workers: tuple[int, Callable[[Sequence[Any]], Iterable[tuple[int, Any]]]] | None = None
         self._shape: tuple[int, ...] | None = None
         self._rows, self._seconds = 0, 1e-9
 
@@ -26,13 +34,15 @@ class Caller:
         return self._rows / self._seconds
 
     def __call__(self, *batches: Any) -> Array:
-        """Several batches get a thread each. Only the calling thread counts, so the speed is that of all together."""
+        """Several batches get a worker or a thread each. The speed counted is that of all together."""
         started = time.perf_counter()
-        if len(batches) == 1:
-            replies = [self._ask(*batches)]
+        if self.workers:
+            replies = [reply for _, reply in sorted(self.workers[1](batches), key=itemgetter(0))]
+        elif len(batches) == 1:
+            replies = [self.ask(*batches)]
         else:
             with ThreadPoolExecutor(len(batches), "leadline") as pool:
-                replies = list(pool.map(self._ask, batches))
+                replies = list(pool.map(self.ask, batches))
         self._seconds += time.perf_counter() - started
         for answers, names in replies:
             self._rows += len(answers)
@@ -42,14 +52,15 @@ class Caller:
                 raise ModelError(f"The model's answers changed shape, from {self._shape} to {answers.shape[1:]} a row.")
         return np.concatenate([answers for answers, _ in replies])
 
-    def _ask(self, batch: Any) -> tuple[Array, tuple[Any, ...] | None]:
+    def ask(self, batch: Any) -> tuple[Array, tuple[Any, ...] | None]:
+        """One call: its checked answers, and the names of their columns."""
         n_rows = len(batch)
         try:
             returned = self.predictor.predict(batch)
         except LeadlineError:
             raise
         except Exception as error:
-            raise ModelError(
+            raise ModelRaisedError(
                 f"The model raised {type(error).__name__} on a batch of {n_rows:,} rows: {error}"
             ) from error
         return _as_answers(returned, n_rows), tuple(returned.columns) if hasattr(returned, "columns") else None

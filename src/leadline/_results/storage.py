@@ -76,7 +76,7 @@ _DERIVED: dict[type, tuple[str, ...]] = {  # written for other programs
 def to_json(result: Any, *, include_rows: bool, **beside: Any) -> str:
     """What is given `beside` the result is for other programs, and is not read back."""
     if isinstance(result, Anchor):
-        body = {"kind": "anchor", **_dump_anchor(result, include_rows), "audit": _dump_audit(result.audit)}
+        body = {"kind": "anchor", **dump_anchor(result, include_rows), "audit": _dump_audit(result.audit)}
     elif isinstance(result, Summary):
         body = {"kind": "summary", **_dump_summary(result, include_rows), "audit": _dump_audit(result.audit)}
     elif isinstance(result, Anchors):
@@ -118,7 +118,7 @@ def _load_result(body: Any) -> Result:
     if audit is None and body["kind"] in ("anchor", "summary"):
         raise KeyError("audit")
     if body["kind"] == "anchor":
-        return _load_anchor(body, audit, parse)
+        return load_anchor(body, audit, parse)
     if body["kind"] == "summary":
         return _load_summary(body, audit, parse)
     if body["kind"] == "anchors":
@@ -149,7 +149,7 @@ def _dump_anchors(anchors: Anchors, include_rows: bool) -> dict[str, Any]:
 
 def _dump_member(anchor: Anchor, audit: Audit | None, include_rows: bool) -> dict[str, Any]:
     """One audit serves a whole result. An anchor holds only what differs in its own, such as a fingerprint."""
-    body = _dump_anchor(anchor, include_rows)
+    body = dump_anchor(anchor, include_rows)
     if anchor.audit != audit:
         shared = _dump_audit(audit).items()
         body["audit"] = dict(entry for entry in _dump_audit(anchor.audit).items() if entry not in shared)
@@ -159,10 +159,10 @@ def _dump_member(anchor: Anchor, audit: Audit | None, include_rows: bool) -> dic
 def _load_member(body: dict[str, Any], audit: Audit | None, parse: Any) -> Anchor:
     if audit is None or "audit" in body:
         audit = _load_audit(_dump_audit(audit) | body["audit"])
-    return _load_anchor(body, audit, parse)
+    return load_anchor(body, audit, parse)
 
 
-def _dump_anchor(anchor: Anchor, include_rows: bool) -> dict[str, Any]:
+def dump_anchor(anchor: Anchor, include_rows: bool) -> dict[str, Any]:
     subject = anchor.subject
     return {
         "rule": str(anchor.rule),
@@ -182,7 +182,7 @@ def _dump_anchor(anchor: Anchor, include_rows: bool) -> dict[str, Any]:
     }
 
 
-def _load_anchor(body: dict[str, Any], audit: Audit, parse: Any) -> Anchor:
+def load_anchor(body: dict[str, Any], audit: Audit, parse: Any) -> Anchor:
     figures: dict[str, Any] = {name: int(body[name]) for name in _COUNTS}
     figures |= {name: None if body[name] is None else float(body[name]) for name in _SHARES}
     if "subject" in body:
@@ -210,7 +210,7 @@ def _rules_of(units: tuple[Unit, ...]) -> Callable[[str], Rule]:
 
 def _dump_summary(summary: Summary, include_rows: bool) -> dict[str, Any]:
     lines = [
-        vars(line) | {"anchor": _dump_anchor(line.anchor, include_rows), "earlier": line.earlier and vars(line.earlier)}
+        vars(line) | {"anchor": dump_anchor(line.anchor, include_rows), "earlier": line.earlier and vars(line.earlier)}
         for line in summary.lines
     ]
     return {
@@ -227,7 +227,7 @@ def _dump_summary(summary: Summary, include_rows: bool) -> dict[str, Any]:
 def _load_summary(body: dict[str, Any], audit: Audit, parse: Any) -> Summary:
     lines = [
         Line(
-            _load_anchor(line["anchor"], audit, parse),
+            load_anchor(line["anchor"], audit, parse),
             line["added_rows"],
             tuple(line["condition_coverages"]),
             line["accuracy"],

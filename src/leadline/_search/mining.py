@@ -35,6 +35,13 @@ class Library:
         refuted = np.array([candidate.refuted for candidate in found], bool).reshape(shape)
         return cls(allowed, np.ascontiguousarray((allowed & ~refuted).T))
 
+    def first_serving(self, own: Array) -> Array:
+        """For many rows, the best candidate that serves each, or -1."""
+        serves = np.ones((len(own), self.serves.shape[1] + 1), bool)
+        for bins in own.T:
+            serves[:, :-1] &= self.serves[bins]
+        return np.where(serves[:, :-1].any(axis=1), serves.argmax(axis=1), -1)
+
     def serving(self, own: Array) -> list[int]:
         numbers: list[int] = np.flatnonzero(self.serves[own].all(axis=0)).tolist()
         return numbers

@@ -1,10 +1,10 @@
 """All features' bins together: the form in which a table meets the search."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 
 import numpy as np
 
+from leadline._memo import Memo
 from leadline._rules import Condition, Rule
 from leadline._spaces.axes import Axis, RangeAxis, SetAxis
 from leadline._spaces.table_space import TableSpace
@@ -17,7 +17,7 @@ class Grid:
         self.starts = np.cumsum([0, *(axis.n_bins for axis in axes)])
         self.ordered = np.array([axis.ordered for axis in axes])
         self._codes = codes
-        self._condition = lru_cache(maxsize=8192)(self._find_condition)
+        self._condition = Memo(self._find_condition, 8192)
 
     @classmethod
     def build(cls, space: TableSpace, boundaries: Sequence[Array]) -> "Grid":

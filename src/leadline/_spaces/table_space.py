@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from leadline._errors import InputError
+from leadline._memo import Memo
 from leadline._rules import Condition, Domain, Rule
 from leadline._spaces.features import Declared, Feature, find_features, find_groups
 from leadline._tables import OWN, Array, Table
@@ -45,8 +45,8 @@ class TableSpace:
         self.column_groups = np.array([self.group_of[name] for name in table.names])
         self.feature_groups = np.array([self.group_of[feature.name] for feature in self.features])
         self.feature_positions = np.array([table.positions[feature.columns[0]] for feature in self.features])
-        cached = lru_cache(maxsize=min(max(CACHE_BYTES // (6 * len(table)), 16), 8192))
-        self.meets, self._demand = cached(self._meets), cached(self._find_demand)
+        size = min(max(CACHE_BYTES // (6 * len(table)), 16), 8192)
+        self.meets, self._demand = Memo(self._meets, size), Memo(self._find_demand, size)
 
     def domain(self, name: str) -> Domain:
         feature = self.features[self.feature_numbers[name]] if name in self.feature_numbers else Feature(name, (name,))

@@ -125,7 +125,8 @@ def aligned(cells: Any, reference: Table, what: str) -> Column:
     """One further value for each reference row, in the rows' order."""
     if isinstance(cells, str) or np.ndim(cells) != 1 or len(cells) != len(reference):
         found = f"the text {cells!r}" if isinstance(cells, str) else f"shape {np.shape(cells)}"
-        raise InputError(f"The {what} must be one value for each of the {reference.what}'s {len(reference):,} rows, not {found}.")
+        rows = f"the {reference.what}'s {len(reference):,} rows"
+        raise InputError(f"The {what} must be one value for each of {rows}, not {found}.")
     if isinstance(cells, pd.Series) and isinstance(reference.native, pd.DataFrame):
         index = reference.native.index
         if not cells.index.equals(index) and cells.index.sort_values().equals(index.sort_values()):

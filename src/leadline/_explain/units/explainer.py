@@ -1,8 +1,8 @@
 """The explainer for every kind of input that a `Space` describes."""
 
-import logging
 import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, TypedDict
 
 import numpy as np
@@ -15,6 +15,7 @@ from leadline._explain.budget import Budget
 from leadline._explain.options import Options
 from leadline._explain.reading import read_scores
 from leadline._explain.sampler import seeded
+from leadline._explain.spreading import Job, gather
 from leadline._explain.units.conclusion import audit_of, conclude
 from leadline._explain.units.inquiry import Inquiry
 from leadline._explain.units.oracle import Oracle
@@ -24,6 +25,7 @@ from leadline._models import Caller, Predictor, as_predictor
 from leadline._report import Progress
 from leadline._results import Anchor, Anchors, Status
 from leadline._rules import Between, Near, Rule
+from leadline._run import Executor
 from leadline._search import Beam
 from leadline._spaces import Space
 from leadline._tables import plain
@@ -83,21 +85,27 @@ class SpaceExplainer:
         with Progress("Explaining", shown=self._progress):
             return self._explain(item, target, self._options.budget.deadline())
 
-    def explain_many(self, items: Iterable[Any], /, *, target: Any = None) -> Anchors:
+    def explain_many(self, items: Iterable[Any], /, *, target: Any = None, executor: Executor | None = None) -> Anchors:
         """Each input's anchor, as `explain` gives it. After Ctrl-C the unfinished ones have the status INTERRUPTED."""
-        inputs, found, deadline = self._one_by_one(items), [], self._options.budget.deadline()
-        try:
-            with Progress("Explaining", len(inputs), shown=self._progress) as progress:
-                for item in inputs:
-                    found.append(self._explain(item, target, deadline))
-                    progress.done += 1
-        except InputError as error:
-            raise InputError(f"Input {len(found)}: {error}") from error
-        except KeyboardInterrupt:
-            logging.getLogger("leadline").warning(f"Interrupted: {len(found):,} of {len(inputs):,} are explained.")
+        inputs, seconds = self._one_by_one(items), self._options.budget.seconds
+        job = Job(
+            partial(self._explain_lot, target),
+            lambda lot: [(n, inputs[n]) for n in lot],
+            len(inputs),
+            self._caller,
+            seconds,
+        )
+        found = gather(job, executor, None, self._progress)
         skipped = Anchor(Rule(), None, Status.INTERRUPTED, audit_of(self._options))
         labels = tuple(map(plain, items.index) if isinstance(items, pd.Series | pd.DataFrame) else range(len(inputs)))
-        return Anchors((*found, *[skipped] * (len(inputs) - len(found))), labels)
+        return Anchors(tuple(found.get(position, skipped) for position in range(len(inputs))), labels)
+
+    def _explain_lot(self, target: Any, lot: list[tuple[int, Any]], deadline: float) -> Iterator[tuple[int, Anchor]]:
+        for place, (position, item) in enumerate(lot):
+            try:
+                yield place, self._explain(item, target, deadline)
+            except InputError as error:
+                raise InputError(f"Input {position}: {error}") from error
 
     def _one_by_one(self, items: Any) -> list[Any]:
         if isinstance(items, str):
