@@ -70,7 +70,7 @@ class Aim:
     def _positions(self) -> list[int]:
         names, target = self._caller.output_names, self.problem.target
         assert isinstance(target, Outputs)
-        return [names.index(key) if names else int(key) for key in target]
+        return [names.index(key) if names else int(str(key)) for key in target]
 
 
 def _within(values: Array, band: Between | Near, depths: Array) -> Array:

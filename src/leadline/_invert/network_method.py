@@ -12,7 +12,7 @@ import pandas as pd
 
 from leadline._errors import InputError
 from leadline._invert.aiming import Aim
-from leadline._invert.black_box import by_search
+from leadline._invert.black_box import with_areas
 from leadline._invert.choosing import representatives
 from leadline._invert.climbing import Climb
 from leadline._invert.problem import Problem, Proposal
@@ -39,9 +39,8 @@ def by_network(problem: Problem, net: Any = None, *, with_regions: bool) -> Prop
     with _quiet():
         found, notes = _found(problem, net or InverseNet(seed=int(problem.rng.integers(2**31))), is_given=bool(net))
     candidates = _chosen(problem, found) if len(found) else found
-    # The rule search has its own samples, and needs none of the network's.
-    regions = by_search(problem, with_regions=True) if with_regions and len(found) else Proposal(candidates)
-    return replace(regions, candidates=candidates, notes=[*notes, *regions.notes])
+    proposal = with_areas(problem, candidates) if with_regions else Proposal(candidates)
+    return replace(proposal, notes=[*notes, *proposal.notes])
 
 
 def _found(problem: Problem, net: Any, *, is_given: bool) -> tuple[Array, list[str]]:

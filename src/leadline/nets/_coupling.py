@@ -21,7 +21,7 @@ from leadline.nets._variables import Variable
 
 WIDTH, DEPTH, BATCH_SIZE = 48, 6, 256
 TOTAL_CLAMP = 6.0  # the most that the blocks' logarithmic scales add up to; rounding errors grow with them
-Y_WEIGHT, KERNEL_WIDTHS, MAX_COMPARED = 5.0, (0.25, 0.7, 2.0), 1024
+KERNEL_WIDTHS, MAX_COMPARED = (0.25, 0.7, 2.0), 1024
 Y_STRETCH = 2.0  # in the backward MMD, so that a sample is compared with the inputs of nearly its own y
 
 
@@ -103,7 +103,7 @@ class Coupling(Density):
     def loss(self, batch: Any, key: Tensor) -> Tensor:
         """Forward, y is met and z looks like noise beside it. Backward, noise beside y gives what looks like x.
 
-        The paper's backward MMD compares x alone. Comparing pairs (y, x) halves the posterior error.
+        The paper's backward MMD compares x alone. Comparing pairs (y, x) about halves the errors on kinematics.
         """
         (x, y), (padding, latent) = batch, jax.random.split(key)
         padded, wanted = self.padded(x, padding), jnp.hstack([y, jax.random.normal(latent, x.shape)])
@@ -111,7 +111,7 @@ class Coupling(Density):
         forward = _discrepancy(jnp.hstack([y, z]), wanted)
         pairs = (jnp.hstack([Y_STRETCH * y, rows[:, : x.shape[1]]]) for rows in (self.inverse(wanted), padded))
         backward = _discrepancy(*pairs)
-        return Y_WEIGHT * jnp.square(predicted - y).mean() + forward + backward
+        return jnp.square(predicted - y).mean() + forward + backward
 
     @property
     def _clamp(self) -> float:
@@ -137,7 +137,7 @@ def _first_blocks(size: int, width: int, depth: int, key: Tensor) -> Block:
 
 def _shuffle(size: int) -> Array:
     """It deals each half out to both. A formula, since saved weights must meet the same order in any later NumPy."""
-    return np.roll(np.r_[0:size:2, 1:size:2], 1)
+    return np.roll(np.concatenate([np.arange(0, size, 2), np.arange(1, size, 2)]), 1)
 
 
 def _step(variable: Variable) -> float:

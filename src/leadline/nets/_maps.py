@@ -36,7 +36,7 @@ class CouplingMap:
         Only with the noise is z standard normal in all its columns.
         """
         key = None if seed is None else jax.random.key(check_whole("seed", seed, least=0, most=MAX_SEED))
-        standard = self._inputs.standard(self._inputs.cells(x)).astype(np.float32)
+        standard = jax.device_put(self._inputs.standard(self._inputs.cells(x)).astype(np.float32))
         y, z = np.split(self._run(_forward, np.asarray(self._network.padded(standard, key))), [len(self._scales)], 1)
         return y * self._scales + self._centres, z
 
