@@ -38,6 +38,7 @@ class ModelOptions:
     positive: Annotated[
         str | None, _model("The class that --cutoff is for. Default: the second of two.", metavar="CLASS")
     ] = None
+    model_option: Annotated[Repeated, _model("An option of the model's format.", metavar="NAME=VALUE")] = None
 
 
 @dataclass(frozen=True)

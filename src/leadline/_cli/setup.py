@@ -1,5 +1,6 @@
 """From the files and options of a command to an explainer."""
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -147,8 +148,25 @@ def load(source: str, options: ModelOptions) -> Predictor:
 def load_as_is(source: str, options: ModelOptions) -> Any:
     if options.cutoff is None and options.positive is not None:
         raise InputError("--positive names the class for a cut-off. Pass --cutoff too, or use --target.")
-    model = load_model(source, trust=options.trust)
+    model = load_model(source, trust=options.trust, **_format_options(options.model_option or []))
     return model if options.cutoff is None else with_cutoff(model, options.cutoff, positive=options.positive)
+
+
+def _format_options(pairs: list[str]) -> dict[str, Any]:
+    """A value is JSON where it reads as such, as 30 and true do, and otherwise text."""
+    options: dict[str, Any] = {}
+    for pair in pairs:
+        name, equals, text = pair.partition("=")
+        name = name.strip().replace("-", "_")
+        if not equals or name in ("", "path", "trust"):
+            raise InputError("--model-option takes NAME=VALUE, where NAME is an option of the model's format.")
+        if name in options:
+            raise InputError(f'--model-option gives {name} twice. Write a list as ["a", "b"].')
+        try:
+            options[name] = json.loads(text)
+        except ValueError:
+            options[name] = text
+    return options
 
 
 def read_chosen(

@@ -11,7 +11,7 @@ from typing import Any
 from leadline._errors import InputError
 from leadline._loading.user_code import make_importable
 
-Reader = Callable[[Path, bool], Any]
+Reader = Callable[..., Any]  # takes the file, trust, and its own options as keyword-only parameters
 
 TRUST = "If you trust where it came from, pass --trust (trust=True in Python)."
 # A pickle's first opcode, old or new, or the mark of a compressor that joblib uses.

@@ -1,7 +1,9 @@
 """Tells what kind of model a source names, and loads it."""
 
+import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ from leadline._loading.hugging_face import hugging_face_name, read_pipeline
 from leadline._loading.user_code import import_object, split_reference
 
 
-def load_model(path: str | os.PathLike[str], trust: bool = False) -> Any:
+def load_model(path: str | os.PathLike[str], trust: bool = False, **options: Any) -> Any:
     """Load a skops file, a booster's own file, or an object named as `module:name` or `file.py:name`.
 
     A file's format is told from its contents. A pickle or joblib file runs code as it loads, so it needs
@@ -22,14 +24,18 @@ def load_model(path: str | os.PathLike[str], trust: bool = False) -> Any:
     `hf:NAME`, or a folder written by `save_pretrained`, gives a Hugging Face pipeline that classifies texts or images.
     One with pickled weights or code of its own needs `trust=True`.
 
+    `options` are the format's own; one that it does not take is an error, which lists those that it does.
+
     >>> load_model("math:sqrt")(9)
     3.0
     """
-    file = Path(path)
-    if (name := hugging_face_name(os.fspath(path))) is not None:
-        return _guarded(read_pipeline, name, trust)
-    if reference := split_reference(os.fspath(path)):
+    source = os.fspath(path)
+    if (name := hugging_face_name(source)) is not None:
+        return _read(read_pipeline, name, trust, options)
+    if reference := split_reference(source):
+        _check_options(import_object, source, options)
         return import_object(*reference)
+    file = Path(path)
     if file.suffix == ".py":
         raise InputError(f"Name the model in {file}, as in {file}:model.")
     try:
@@ -37,12 +43,28 @@ def load_model(path: str | os.PathLike[str], trust: bool = False) -> Any:
             start = stream.read(64)
     except OSError as error:
         raise InputError(f"Cannot read the model {file}: {error.strerror}.") from error
-    return _guarded(lambda file, trust: reader_for(file, start)(file, trust), file, trust)
+    with _reported(file):
+        reader = reader_for(file, start)
+    return _read(reader, file, trust, options)
 
 
-def _guarded(read: Callable[[Any, bool], Any], source: str | Path, trust: bool) -> Any:
+def _read(reader: Callable[..., Any], source: str | Path, trust: bool, options: dict[str, Any]) -> Any:
+    _check_options(reader, source, options)
+    with _reported(source):
+        return reader(source, trust, **options)
+
+
+def _check_options(reader: Callable[..., Any], source: str | Path, options: dict[str, Any]) -> None:
+    """A reader's options are its keyword-only parameters."""
+    known = inspect.getfullargspec(reader).kwonlyargs
+    if unknown := [name for name in options if name not in known]:
+        raise InputError(f"The model {source} has no option {unknown[0]!r}. It takes {', '.join(known) or 'none'}.")
+
+
+@contextmanager
+def _reported(source: str | Path) -> Iterator[None]:
     try:
-        return read(source, trust)
+        yield
     except LeadlineError:
         raise
     except Exception as error:  # each library has its own, and a pickle can raise anything
