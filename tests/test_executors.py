@@ -1,3 +1,4 @@
+import inspect
 import os
 import pickle
 import shutil
@@ -13,6 +14,7 @@ from support import Recorded, Switches
 from threadpoolctl import threadpool_info
 
 import leadline as ll
+from leadline._cli import main
 
 RNG = np.random.default_rng(0)
 DATA = pd.DataFrame(
@@ -138,6 +140,21 @@ def test_a_checkpoint_in_format_1_still_resumes(tmp_path):
     explainer = ll.Explainer(recorded := Recorded(lambda rows: rows["x"] >= 50), data)
     n_rows, anchors = recorded.n_rows, explainer.explain_many(data[48:52], checkpoint=file)
     assert ([str(anchor.rule) for anchor in anchors], recorded.n_rows) == (["x < 50"] * 2 + ["x >= 50"] * 2, n_rows)
+
+
+def test_the_command_line(expected, tmp_path, capsys):
+    DATA.to_csv(tmp_path / "data.csv", index=False)
+    ROWS.to_csv(tmp_path / "rows.csv", index=False)
+    (tmp_path / "grader.py").write_text(f"import numpy as np\n{inspect.getsource(model)}")
+    given = [f"{tmp_path}/grader.py:model", f"{tmp_path}/rows.csv", "--reference", f"{tmp_path}/data.csv", "--all"]
+    for executor in ("processes:2", "threads"):
+        checkpoint = ["--checkpoint", f"{tmp_path}/{executor[0]}.jsonl"]
+        with pytest.raises(SystemExit, match="0"):
+            main(["explain", *given, "--executor", executor, *checkpoint, "-o", f"{tmp_path}/out.json"])
+        assert [one.rule for one in ll.load_result(tmp_path / "out.json")] == [one.rule for one in expected]
+    with pytest.raises(SystemExit, match="1"):
+        main(["explain", *given, "--executor", "processes:many"])
+    assert "--executor takes" in capsys.readouterr().err
 
 
 def test_two_ranks_of_mpi_agree_with_one_process(tmp_path):

@@ -200,3 +200,11 @@ def test_bad_requests_are_named(options, message):
 def test_an_unknown_category_is_named(people):
     with pytest.raises(ll.InputError, match="Its values are 'chef', 'clerk', 'nurse'"):
         ll.invert(approve, people, "yes", fixed={"job": "Chef"})
+
+
+def test_scales_say_what_a_change_costs():
+    for cheap, expected in {"x0": [95, 5], "x1": [5, 95]}.items():
+        found = ll.invert(total, GRID, BAND, near={"x0": 5, "x1": 5}, scales={cheap: 1000}, n=1)
+        assert found.examples.to_numpy().tolist() == [expected]
+    with pytest.raises(ll.InputError, match="positive"):
+        ll.invert(total, GRID, BAND, scales={"x0": 0})

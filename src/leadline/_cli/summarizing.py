@@ -19,6 +19,7 @@ from leadline._errors import InputError
 from leadline._explain import summarize_predictions
 from leadline._models.default import fit_default
 from leadline._results import Summary
+from leadline._run import Executor
 from leadline._tables.file_dates import parse_iso_dates
 
 
@@ -31,6 +32,7 @@ def summarize(
     beam: TableBeamOptions,
     columns: ColumnOptions,
     files: FileOptions,
+    executor: Executor | None,
 ) -> Summary:
     both = model is not None and asked.predictions is not None
     if both or (model, asked.predictions, asked.labels) == (None, None, None):
@@ -39,6 +41,8 @@ def summarize(
         raise InputError("--cutoff and --positive need a MODEL. For logged scores, use --prediction 0.12.. instead.")
     if beam != TableBeamOptions() and (asked.predictions or asked.method == "coverage"):
         raise InputError("A summary uses --search only with a model and --method submodular or submodular-values.")
+    if executor and asked.predictions:
+        raise InputError("--executor shares out a model's calls, and --predictions needs none.")
     targets, sensitive = [name for name in (asked.labels, asked.predictions) if name], values.names(asked.sensitive)
     extra = setup.read_columns(data, [*targets, *sensitive], files)
     if model is not None:
@@ -62,4 +66,4 @@ def summarize(
         inputs = setup.Inputs(predictor, frame, pd.DataFrame())
     goal = values.target(asked.prediction, inputs.predictor.classes, "--prediction")
     explainer = setup.build_explainer(inputs, search, columns, beam)
-    return replace(explainer.summarize(prediction=goal, method=asked.method, **options), note=note)
+    return replace(explainer.summarize(prediction=goal, method=asked.method, executor=executor, **options), note=note)

@@ -19,11 +19,14 @@ from leadline._cli.options import (
     SummaryOptions,
     TableBeamOptions,
     Target,
+    group,
     with_groups,
 )
 from leadline._cli.terminal import NOT_CERTIFIED
 
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV (also compressed), Parquet or xlsx file.")]
+_running = group("Running")
+ExecutorName = Annotated[str | None, _running("threads[:N], processes[:N], spark or mpi.", metavar="KIND")]
 
 
 @with_groups
@@ -37,6 +40,10 @@ def explain(
     reference: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The rows to test rules on. Default: DATA.")
     ] = None,
+    executor: ExecutorName = None,
+    checkpoint: Annotated[
+        Path | None, _running("With --all: write anchors here as they come, and resume from it.", metavar="FILE")
+    ] = None,
     shown: OutputOptions,
     loading: ModelOptions,
     search: SearchOptions,
@@ -47,10 +54,17 @@ def explain(
     """Find the rule behind the model's prediction for a row, or for every row."""
     if all_rows == (row is not None):
         raise typer.BadParameter("Pass either --row N or --all.")
-    from leadline._cli import output, setup, values
+    if row is not None and (executor or checkpoint):
+        raise typer.BadParameter(
+            "--executor and --checkpoint go with --all. For one row, --threads overlaps the calls."
+        )
+    from leadline._cli import output, running, setup, values
     from leadline._results import Anchors
 
+    if checkpoint and shown.output and checkpoint.resolve() == shown.output.resolve():
+        raise typer.BadParameter("--checkpoint and --output must be two files.")
     output.check(shown, Anchors, model, [data, reference])
+    workers = running.executor(executor)
     with redirect_stdout(sys.stderr):  # a model may print
         inputs = setup.read_inputs(model, data, reference, loading, files)
         if row is not None:
@@ -58,11 +72,12 @@ def explain(
         goal = values.target(target, inputs.predictor.classes, "--target")
         explainer = setup.build_explainer(inputs, search, columns, beam)
         result = (
-            explainer.explain_many(inputs.rows, target=goal)
+            explainer.explain_many(inputs.rows, target=goal, executor=workers, checkpoint=checkpoint)
             if row is None
             else explainer.explain(inputs.rows.iloc[[row]], target=goal)
         )
-    output.deliver(result, shown)
+    if running.leads(workers):
+        output.deliver(result, shown)
 
 
 @with_groups
@@ -70,6 +85,7 @@ def summarize(
     sources: Annotated[list[str], typer.Argument(metavar="[MODEL] DATA", help="A model and a table, as for explain.")],
     *,
     asked: SummaryOptions,
+    executor: ExecutorName = None,
     shown: OutputOptions,
     loading: ModelOptions,
     search: SearchOptions,
@@ -80,14 +96,16 @@ def summarize(
     """Find a few rules that cover most of what the model does. -o report.html writes the report."""
     if len(sources) > 2:
         raise typer.BadParameter("Pass MODEL and DATA, or DATA with --labels or --predictions.")
-    from leadline._cli import output, summarizing
+    from leadline._cli import output, running, summarizing
     from leadline._results import Summary
 
     model, data = sources[0] if len(sources) == 2 else None, Path(sources[-1])
     output.check(shown, Summary, model, [data])
+    workers = running.executor(executor)
     with redirect_stdout(sys.stderr):
-        summary = summarizing.summarize(model, data, asked, loading, search, beam, columns, files)
-    output.deliver(summary, shown)
+        summary = summarizing.summarize(model, data, asked, loading, search, beam, columns, files, workers)
+    if running.leads(workers):
+        output.deliver(summary, shown)
 
 
 @with_groups

@@ -21,14 +21,17 @@ def conclude(problem: Problem, proposal: Proposal, method: str, *, has_model: bo
     regions = list(_regions(problem, proposal.areas))
     candidates = np.array(list({row.tobytes(): row for row in proposal.candidates[: SPARE * problem.n]}.values()))
     candidates = candidates.reshape(-1, problem.rows.shape[1])
-    good, outputs = _confirmed(problem, candidates)
-    matrix, outputs = candidates[good][: problem.n], outputs[good][: problem.n]
-    native = problem.inputs.native(matrix)
-    answers = tuple(_answers(problem, matrix, outputs))
-    near = None
-    if origin is not None:
-        own = problem.confirm(problem.inputs.native(origin[None]))[0] if has_model else np.array([None])
-        (near,) = _answers(problem, origin[None], own)
+    # The origin goes along, to spare it a call. Outputs alone tell nothing of it.
+    asked = candidates if origin is None or not has_model else np.concatenate([candidates, origin[None]])
+    good, outputs, table = _confirmed(problem, asked)
+    chosen = np.flatnonzero(good[: len(candidates)])[: problem.n]
+    start = None if origin is None else _row(space.table, -1)
+    answers = tuple(_answer(problem, asked[at], _row(table, at), outputs[at], start) for at in chosen)
+    near = (
+        None
+        if origin is None or start is None
+        else _answer(problem, origin, start, outputs[-1] if has_model else None, start)
+    )
     impossible = proposal.impossible and not answers and not regions
     notes = list(proposal.notes)
     if not answers and not impossible and (problem.seconds_left <= 0 or not problem.affordable(1)):
@@ -46,35 +49,29 @@ def conclude(problem: Problem, proposal: Proposal, method: str, *, has_model: bo
             *dict.fromkeys(one.text for one in problem.limits.relations),
         ),
         near=near,
-        proved_nearest=proposal.nearest and bool(answers) and matrix[0].tobytes() == candidates[0].tobytes(),
+        proved_nearest=proposal.nearest and bool(answers) and bool(good[0]),
         model_rows=problem.model_rows,
-        audit=table_audit(space, problem.options, problem.decision, [outputs], np.arange(0), n=problem.n),
+        audit=table_audit(space, problem.options, problem.decision, [outputs[chosen]], np.arange(0), n=problem.n),
         notes=tuple(notes),
-    ).holding(native)
+    ).holding(table.take(chosen))
 
 
-def _confirmed(problem: Problem, matrix: Array) -> tuple[Array, Array]:
-    """Which inputs pass as the user will hold them, after the cast to their dtypes; and the outputs of all."""
+def _confirmed(problem: Problem, matrix: Array) -> tuple[Array, Array, Table]:
+    """Which inputs pass as the user will hold them, after the cast to their dtypes, their outputs and table."""
+    table = Table(problem.inputs.native(matrix))
     if not len(matrix):
-        return np.zeros(0, bool), np.zeros(0)
-    native = problem.inputs.native(matrix)
-    within = Rule(tuple(problem.limits.conditions)).matches(native) & problem.limits.holds(
-        problem.inputs.read(Table(native))
-    )
-    outputs, hits = problem.confirm(native)
-    return hits & within, outputs
+        return np.zeros(0, bool), np.zeros(0), table
+    within = Rule(tuple(problem.limits.conditions)).matches(table) & problem.limits.holds(problem.inputs.read(table))
+    outputs, hits = problem.confirm(table.copy())
+    return hits & within, outputs, table
 
 
-def _answers(problem: Problem, matrix: Array, outputs: Array) -> Iterator[Answer]:
-    inputs, origin = problem.inputs, problem.origin
-    start = None if origin is None else _rows(problem, origin[None])[0]
-    for row, values, output in zip(matrix, _rows(problem, matrix), outputs, strict=True):
-        shown: Any = tuple(map(plain, output)) if np.ndim(output) else plain(output)
-        if origin is None or start is None:
-            yield Answer(values, shown)
-        else:
-            changed = tuple(name for name in values if values[name] != start[name])
-            yield Answer(values, shown, float(inputs.distances(row[None], origin)[0]), changed)
+def _answer(problem: Problem, row: Array, values: Row, output: Any, start: Row | None) -> Answer:
+    shown = tuple(map(plain, output)) if np.ndim(output) else plain(output)
+    if problem.origin is None or start is None:
+        return Answer(values, shown)
+    changed = tuple(name for name in values if values[name] != start[name])
+    return Answer(values, shown, float(problem.inputs.distances(row[None], problem.origin)[0]), changed)
 
 
 def _regions(problem: Problem, areas: Sequence[Area]) -> Iterator[TargetRegion]:
@@ -83,16 +80,15 @@ def _regions(problem: Problem, areas: Sequence[Area]) -> Iterator[TargetRegion]:
     inputs, allowed = problem.inputs, problem.limits.holds(problem.rows)
     matrix = np.concatenate([area.representatives for area in areas])
     owners = np.repeat(np.arange(len(areas)), [len(area.representatives) for area in areas])
-    table, good, rows = Table(inputs.native(matrix)), _confirmed(problem, matrix)[0], _rows(problem, matrix)
+    good, _, table = _confirmed(problem, matrix)
     meets = Memo(lambda condition: condition.matches(table), 4096)
     for number, area in enumerate(areas):
         for place in np.flatnonzero(good & (owners == number)).tolist():
             if all(meets(condition)[place] for condition in area.rule.conditions):
                 share = float((inputs.space.matches(area.rule)[: len(allowed)] & allowed).mean())
-                yield TargetRegion(area.rule, rows[place], share, area.exact, area.anchor)
+                yield TargetRegion(area.rule, _row(table, place), share, area.exact, area.anchor)
                 break
 
 
-def _rows(problem: Problem, matrix: Array) -> list[Row]:
-    table = Table(problem.inputs.native(matrix))
-    return [Row((name, table[name].cell(row)) for name in table.names) for row in range(len(table))]
+def _row(table: Table, position: int) -> Row:
+    return Row((name, table[name].cell(position)) for name in table.names)

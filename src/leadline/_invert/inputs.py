@@ -4,13 +4,15 @@ A cell is a number, a date in microseconds, or a category's position; NaN is a m
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from leadline._errors import InputError
 from leadline._spaces import TableSpace
 from leadline._tables import Array, Column, Table
 
@@ -26,6 +28,7 @@ class Dimension:
     column: Column
     positions: tuple[int, ...]  # of its columns in the table
     values: Array  # by reference row
+    given_scale: float | None = None
 
     @property
     def is_category(self) -> bool:
@@ -63,7 +66,7 @@ class Dimension:
         """The unit of distance: the median absolute deviation or, where most values are equal, the mean one."""
         some = self.present[:: len(self.present) // (8 * N_EXAMINED) + 1]
         deviations = np.abs(some - np.median(some)) if len(some) else np.ones(1)
-        return float(np.median(deviations) or deviations.mean() or 1)
+        return float(self.given_scale or np.median(deviations) or deviations.mean() or 1)
 
     def stored(self, numbers: Array) -> Array:
         """As the column's dtype holds them."""
@@ -91,7 +94,7 @@ class Dimension:
 
 
 class Inputs:
-    def __init__(self, space: TableSpace) -> None:
+    def __init__(self, space: TableSpace, scales: Mapping[str, float] | None = None) -> None:
         self.space, table = space, space.table
         self.dimensions = [
             Dimension(feature.name, column, tuple(table.positions[name] for name in feature.columns), _floats(column))
@@ -99,6 +102,13 @@ class Inputs:
         ]
         self.rows = np.column_stack([dimension.values for dimension in self.dimensions])
         self.is_category = np.array([dimension.is_category for dimension in self.dimensions])
+        for name, scale in (scales or {}).items():
+            number = space.feature_numbers.get(str(name))
+            if number is None or self.dimensions[number].column.kind != "number":
+                raise InputError(f"scales names {name!r}, which is no column of numbers.")
+            if not (isinstance(scale, Real) and 0 < float(scale) < math.inf):
+                raise InputError(f"The scale of {name!r} must be a positive number, not {scale!r}.")
+            self.dimensions[number] = replace(self.dimensions[number], given_scale=scale)
         self.scales = np.array([1.0 if one.is_category else one.scale for one in self.dimensions])
 
     def native(self, matrix: Array) -> Any:
@@ -107,8 +117,7 @@ class Inputs:
         for dimension, numbers in zip(self.dimensions, matrix.T, strict=True):
             if not dimension.free:
                 sources[:, dimension.positions] = dimension.donors(numbers)[:, None]
-        gathered = Table(table.gather(sources)).backend
-        columns = [gathered.raw(position) for position in range(len(table.names))]
+        columns = [table.backend.raw(position)[rows] for position, rows in enumerate(sources.T)]
         for dimension, numbers in zip(self.dimensions, matrix.T, strict=True):
             if dimension.free:
                 columns[dimension.positions[0]] = _cast(table, dimension, numbers)

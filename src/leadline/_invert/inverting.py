@@ -34,6 +34,7 @@ def invert(
     *,
     method: Any = None,
     regions: bool | None = None,
+    scales: Mapping[str, float] | None = None,
     min_precision: float = 0.95,
     confidence: float = 0.95,
     max_conditions: int | None = None,
@@ -74,7 +75,8 @@ def invert(
         raise InputError(f"near takes one row, but got {len(start):,}.")
     with Progress("Inverting", shown=progress):
         # The row to be near joins the data, so that its own values are always allowed.
-        inputs = Inputs(TableSpace(table if start is None else Table(table.backend.append(start.native)), declared))
+        space = TableSpace(table if start is None else Table(table.backend.append(start.native)), declared)
+        inputs = Inputs(space, scales)
         limits = Limits(inputs, [Rule(tuple(_fixing(fixed, table, start))), *_listed(where)])
         recorded = None if outputs is None else Recorded(inputs, outputs, target)
         predictor = recorded.predictor if recorded else as_predictor(model)

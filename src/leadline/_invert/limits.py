@@ -184,7 +184,9 @@ def _joint(dimension: Dimension, said: Sequence[tuple[str, Allowed]]) -> Allowed
         low = stated[0] if stated[0] > -math.inf else min(least, stated[1])
         high = stated[1] if stated[1] < math.inf else max(most, stated[0])
         held = np.iinfo(dtype) if dtype.kind in "iu" else np.finfo(dtype)
-        joint = joint.both(Allowed(max(low, float(held.min), -FARTHEST), min(high, float(held.max), FARTHEST), missing=gaps))
+        joint = joint.both(
+            Allowed(max(low, float(held.min), -FARTHEST), min(high, float(held.max), FARTHEST), missing=gaps)
+        )
     if not joint.span and not joint.missing:
         texts, kind = (
             [text for text, _ in said],

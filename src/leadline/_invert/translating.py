@@ -13,6 +13,7 @@ from leadline._tables import Array
 
 MAX_CELLS = 2**25  # encoded at once
 MARGIN = 1000  # ranges of a feature, on each side, within which a scaled threshold is sought
+N_PARTS = 8
 SIGN = np.int64(2**63 - 1)
 
 
@@ -111,7 +112,7 @@ def _unscaled(encoding: Encoding, problem: Problem, cuts: dict[int, Array]) -> d
     columns, wanted = np.zeros((used.max(), len(used)), np.intp), np.full((used.max(), len(used)), np.nan)
     for column, rows in places.items():
         columns[rows, sources[column]], wanted[rows, sources[column]] = column, cuts[column]
-    size = max(MAX_CELLS // 8 // len(sources), 1)
+    size = max(MAX_CELLS // 8 // N_PARTS // len(sources), 1)
     for start in range(0, len(wanted), size):
         part = slice(start, start + size)
         wanted[part] = _bisected(encoding, problem, columns[part], wanted[part])
@@ -119,19 +120,30 @@ def _unscaled(encoding: Encoding, problem: Problem, cuts: dict[int, Array]) -> d
 
 
 def _bisected(encoding: Encoding, problem: Problem, columns: Array, cuts: Array) -> Array:
-    def within(numbers: Array) -> Array:
+    """By the ranks of the values that a column can hold, and in several places at once, since each call is costly."""
+    whole = np.array([one.free and one.column.values.dtype.kind in "iu" for one in problem.inputs.dimensions])
+
+    def value(ranks: Array) -> Array:
+        return np.where(whole, ranks, _ranks(ranks).view(float))
+
+    def within(ranks: Array) -> Array:
         if problem.seconds_left <= 0:
             raise UnreadableError
         # A feature that is also coded by category may be refused here, and the model is then not read.
-        encoded = encoding(np.where(np.isnan(cuts), problem.inputs.rows[0], numbers))
-        return np.asarray(np.take_along_axis(encoded, columns, axis=1) <= cuts)
+        numbers = np.where(np.isnan(cuts), problem.inputs.rows[0], value(ranks))
+        encoded = encoding(numbers.reshape(-1, cuts.shape[1])).reshape(len(ranks), len(cuts), -1)
+        return np.asarray(np.take_along_axis(encoded, columns[None], axis=2) <= cuts)
 
-    least, most = np.array([_ends(problem, feature) for feature in range(cuts.shape[1])]).T
-    low, high = (np.broadcast_to(_ranks(end.copy().view(np.int64)), cuts.shape) for end in (least, most))
-    while ((middle := (low >> 1) + (high >> 1) + (low & high & 1)) > low).any():
-        inside = within(_ranks(middle).view(float))
-        low, high = np.where(inside, middle, low), np.where(inside, high, middle)
-    return np.where(within(most), np.inf, np.where(within(least), _ranks(low).view(float), -np.inf))
+    ends = np.array([_ends(problem, feature) for feature in range(cuts.shape[1])]).T.copy()
+    ends = np.where(whole, np.where(whole, ends, 0).astype(np.int64), _ranks(ends.view(np.int64)))
+    low, high = both = np.broadcast_to(ends[:, None], (2, *cuts.shape))
+    places = np.arange(1, N_PARTS)[:, None, None]
+    while ((high - 1 > low) & ~np.isnan(cuts)).any():
+        tried = np.minimum(low + places * np.maximum(high // N_PARTS - low // N_PARTS, 1), high)
+        inside = within(tried)
+        low, high = np.where(inside, tried, low).max(axis=0), np.where(inside, high, tried).min(axis=0)
+    at_least, at_most = within(both)
+    return np.where(at_most, np.inf, np.where(at_least, value(low), -np.inf))
 
 
 def _ranks(bits: Array) -> Array:

@@ -12,6 +12,7 @@ from leadline.nets._files import load
 from leadline.nets._function import FunctionNet
 from leadline.nets._inverse import InverseNet
 from leadline.nets._layout import Branch, Chain, Concat, Module, Part, Sum, Trained
+from leadline.nets._maps import CouplingMap
 from leadline.nets._net import Net, fit_each, retrain_each
 from leadline.nets._sequences import SequenceNet, SequenceState
 from leadline.nets._training import History
@@ -22,6 +23,7 @@ __all__ = [
     "Chain",
     "Concat",
     "ConvNet",
+    "CouplingMap",
     "DigitNet",
     "FunctionNet",
     "History",

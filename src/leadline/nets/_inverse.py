@@ -19,6 +19,7 @@ from leadline._report import Block, Note
 from leadline._tables import Array
 from leadline.nets._calibration import LEAST_PAIRS, MAX_PAIRS, N_SAMPLES, Calibration, calibration
 from leadline.nets._correction import Forward, corrected
+from leadline.nets._coupling import Coupling
 from leadline.nets._data import check_paired, columns_of
 from leadline.nets._density import Density, Plan, drawn
 from leadline.nets._layers import Tensor
@@ -28,7 +29,7 @@ from leadline.nets._reach import is_outside, reach_of
 from leadline.nets._training import Recipe, Trained
 from leadline.nets._variables import Variables
 
-METHODS: dict[str, type[Density]] = {"auto": Mixture, "mixture": Mixture}
+METHODS: dict[str, type[Density]] = {"auto": Mixture, "mixture": Mixture, "coupling": Coupling}
 MAX_CELLS, MAX_WIDTH, MAX_DEPTH, N_CANDIDATES = 2**28, 1024, 64, 32
 NOTABLE_MISS, FARTHEST = 0.01, 1e6  # in deviations
 N_REPEATED, MAX_PRIMING_ROWS, NOTABLE_SHARE = 1000, 20_000, 0.02
