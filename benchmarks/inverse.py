@@ -1,6 +1,7 @@
 """InverseNet's default and its coupling network: python benchmarks/inverse.py [kinematics ballistics two-moons]
 
 Every time includes compilation. Correction's calls are rows put to the forward function, for each sample.
+The reference samples are of a y that is blurred by the width of rejection, so kinematics is also trained on such a y.
 """
 
 import argparse
@@ -14,12 +15,15 @@ from report import markdown
 from leadline.nets import InverseNet
 
 METHODS = ["auto", "coupling"]
+BLURRED, REJECTION_WIDTH = "auto, y blurred", 0.01
 SIMULATIONS = {"kinematics": [1_000_000], "ballistics": [1_000_000], "two-moons": [10_000, 100_000]}
 N_TIMED = 1_000_000
 
 
 def measure(problem: Problem, method: str, n_simulations: int, seed: int, quick: bool) -> dict[str, float]:
     x, y = problem.simulate(n_simulations, seed)
+    if method == BLURRED:
+        method, y = "auto", y + np.random.default_rng(seed).normal(0, REJECTION_WIDTH, y.shape)
     started = time.perf_counter()
     net = InverseNet(method=method, seed=seed).fit(x, y, **({"epochs": 5} if quick else {}))
     figures = {"training s": time.perf_counter() - started}
@@ -66,7 +70,7 @@ def main() -> None:
         records = [
             {"method": method, "simulations": f"{n:,}"} | measure(PROBLEMS[name], method, n, given.seed, given.quick)
             for n in given.simulations or ([2000] if given.quick else SIMULATIONS[name])
-            for method in given.methods
+            for method in [*given.methods, *[BLURRED] * (name == "kinematics" and "auto" in given.methods)]
         ]
         markdown(name.capitalize(), pd.DataFrame(records).set_index("method"))
 

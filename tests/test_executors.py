@@ -93,7 +93,8 @@ def test_a_model_that_cannot_travel_is_named():
 
 
 def script(body):
-    return f"import os, sys\nsys.path.insert(0, {str(Path(__file__).parent)!r})\nfrom test_executors import *\n{textwrap.dedent(body)}"
+    folder = str(Path(__file__).parent)
+    return f"import sys\nsys.path.insert(0, {folder!r})\nfrom test_executors import *\n{textwrap.dedent(body)}"
 
 
 def test_a_killed_run_resumes_with_the_same_output(expected, tmp_path):
@@ -162,7 +163,8 @@ def test_two_ranks_of_mpi_agree_with_one_process(tmp_path):
     ranks = f"""
         mpi, explainer = ll.MPI(), ll.Explainer(recorded := Recorded(model), DATA)
         alone, set_up = ll.Explainer(whole := Recorded(model), DATA), recorded.n_rows
-        assert explainer.explain_many(ROWS, executor=mpi, checkpoint={str(tmp_path / "run.jsonl")!r}) == alone.explain_many(ROWS)
+        file = {str(tmp_path / "run.jsonl")!r}
+        assert explainer.explain_many(ROWS, executor=mpi, checkpoint=file) == alone.explain_many(ROWS)
         assert mpi.n_workers == 2 and set_up < recorded.n_rows < whole.n_rows
         assert explainer.summarize(max_rules=3, executor=mpi) == alone.summarize(max_rules=3)
         with pytest.raises(ll.InputError, match="different work"):

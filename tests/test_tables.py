@@ -10,6 +10,7 @@ import pytest
 from support import Recorded, features, product
 
 import leadline as ll
+from leadline._tables import Table
 
 N = 120
 MIXED = pd.DataFrame(
@@ -267,3 +268,8 @@ def test_rows_with_different_gaps_do_not_share_their_samples():
     together = ll.Explainer(model, data).explain_many(rows)
     assert [features(anchor) for anchor in together] == [{"a"}, {"a", "w"}]
     assert together[1] == ll.Explainer(model, data).explain(rows[1])
+
+
+def test_a_polars_enum_stays_one():
+    data = pl.DataFrame({"size": pl.Series(["s", "l", "m"], dtype=pl.Enum(["s", "m", "l"])), "n": [1, 2, 3]})
+    assert Table(data).take(np.array([2, 0])).schema == data.schema

@@ -162,7 +162,8 @@ class NarwhalsBackend:
         return nw.from_native(native, series_only=True)
 
     def assemble(self, columns: Sequence[Any]) -> Any:
-        named = dict(zip(self.names, columns, strict=True))
+        # Given its own series, narwhals would turn a Polars Enum into a Categorical.
+        named = {name: column.to_native() for name, column in zip(self.names, columns, strict=True)}
         return nw.from_dict(named, backend=self._frame.implementation).to_native()
 
     def gather(self, sources: Array) -> Any:
