@@ -149,8 +149,8 @@ def test_import_is_light_and_the_public_names_are_these():
     code = "import sys, leadline; assert not {'numpy', 'pandas', 'numba'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
     public = """MPI Anchor Anchors Beam Between Budget Comparison Explainer Finding ImageExplainer InputError Interval
-        Inversion LabelCheck LeadlineError ModelError Near Processes Report Rule Solutions Space SpaceExplainer Status Summary
-        TextExplainer Threads
+        Inversion LabelCheck LeadlineError ModelError Near Processes Report Rule Solutions Space SpaceExplainer
+        Spark Status Summary TextExplainer Threads
         TimeSeriesExplainer Unit WordSummary __version__ check_labels compare invert load_model
         load_result solve summarize_predictions with_cutoff"""
     assert ll.__all__ == public.split()

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
         load_result,
     )
     from leadline._rules import Between, Near, Rule, Unit
-    from leadline._run import MPI, Processes, Threads
+    from leadline._run import MPI, Processes, Spark, Threads
     from leadline._search import Beam
     from leadline._spaces import Space
 
@@ -64,6 +64,7 @@ __all__ = [
     "Solutions",
     "Space",
     "SpaceExplainer",
+    "Spark",
     "Status",
     "Summary",
     "TextExplainer",
@@ -113,7 +114,7 @@ _PACKAGES = {
         "load_result",
     ),
     "_rules": ("Between", "Near", "Rule", "Unit"),
-    "_run": ("MPI", "Processes", "Threads"),
+    "_run": ("MPI", "Processes", "Spark", "Threads"),
     "_search": ("Beam",),
     "_spaces": ("Space",),
 }
