@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from leadline._errors import InputError, LeadlineError
+from leadline._loading.address import is_url, without_secrets
 from leadline._loading.formats import reader_for
 from leadline._loading.hugging_face import hugging_face_name, read_pipeline
+from leadline._loading.served import read_served
 from leadline._loading.user_code import import_object, split_reference
 
 
@@ -24,12 +26,17 @@ def load_model(path: str | os.PathLike[str], trust: bool = False, **options: Any
     `hf:NAME`, or a folder written by `save_pretrained`, gives a Hugging Face pipeline that classifies texts or images.
     One with pickled weights or code of its own needs `trust=True`.
 
+    An http(s) URL gives a model that is served by the Open Inference Protocol or by MLflow.
+
     `options` are the format's own; one that it does not take is an error, which lists those that it does.
 
     >>> load_model("math:sqrt")(9)
     3.0
     """
     source = os.fspath(path)
+    if is_url(source):
+        _check_options(read_served, without_secrets(source), options)
+        return read_served(source, **options)
     if (name := hugging_face_name(source)) is not None:
         return _read(read_pipeline, name, trust, options)
     if reference := split_reference(source):
@@ -75,4 +82,4 @@ def _reported(source: str | Path) -> Iterator[None]:
 def model_file(source: str) -> Path:
     """The file or folder that `load_model` reads for this source."""
     reference = split_reference(source)
-    return Path(hugging_face_name(source) or (reference[0] if reference else source))
+    return Path(hugging_face_name(source) or (reference[0] if reference else without_secrets(source)))
