@@ -178,3 +178,11 @@ def test_two_ranks_of_mpi_agree_with_one_process(tmp_path):
     command = [mpiexec, "-n", "2", sys.executable, "-c", script(ranks)]
     run = subprocess.run(command, capture_output=True, text=True, timeout=200, check=False, env=os.environ | LOOPBACK)
     assert (run.returncode, run.stdout.count("done")) == (0, 2), run.stderr
+
+
+def test_rows_in_the_same_bins_get_what_they_would_alone():
+    rows = pd.concat([DATA[:150].assign(a=DATA["a"][:150] + shift) for shift in (0, 1e-4, 0, 9)] * 8, ignore_index=True)
+    together, alone = ll.Explainer(model, DATA).explain_many(rows), ll.Explainer(model, DATA)
+    assert [together[row] for row in range(-600, 0, 3)] == [
+        alone.explain(rows.iloc[[row]]) for row in range(-600, 0, 3)
+    ]

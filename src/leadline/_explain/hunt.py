@@ -64,6 +64,11 @@ class Hunt:
                 allowed, verdict = shorter
         return verdict
 
+    @property
+    def by_bins_alone(self) -> bool:
+        """Whether every row in the same bins would have gone the same way."""
+        return self.grid is self.survey.grid and not self.trial.borrowed
+
     def short_rule(self, n_conditions: int, least_rows: int) -> Rule:
         search = replace(self.shelf.search, usable=self.survey.usable & ~self.foreign)
         allowed = search.short(

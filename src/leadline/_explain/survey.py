@@ -8,6 +8,7 @@ import numpy as np
 
 from leadline._explain.setting import Setting
 from leadline._explain.trial import Verdict
+from leadline._results import Anchor
 from leadline._rules import Prediction
 from leadline._search import Layout, Library, Rows, Search
 from leadline._spaces import Bisection, Grid, find_boundaries, find_movers
@@ -41,6 +42,7 @@ class Survey:
         self.usable = np.isin(space.feature_groups, groups) & space.nameable
         self._real, self._pool = self.index(self.grid, with_pool=True)
         self._searches: dict[Prediction, Search] = {}
+        self.settled: dict[tuple[Prediction, bytes], tuple[Anchor, int]] = {}  # during a run: anchor and cost, by bins
         self._shelves: dict[Prediction, Shelf] = {}
 
     def search(self, prediction: Prediction) -> Search:
@@ -69,7 +71,10 @@ class Survey:
                 np.where((kin < 0) & (numbers >= 0), n_known + numbers, kin),
                 n_known + len(shelf.mined.allowed),
             )
-        return np.unique(np.where(kin < 0, n_known + np.arange(len(table)), kin), return_inverse=True)[1]
+        alike = np.unique(bins @ self.setting.rng("kinship").integers(2**40, size=bins.shape[1]), return_inverse=True)[
+            1
+        ]
+        return np.unique(np.where(kin < 0, n_known + alike, kin), return_inverse=True)[1]
 
     def index(self, grid: Grid, *, with_pool: bool) -> tuple[Rows, Rows]:
         layout, pool = layout_of(grid), self.setting.pool.sources

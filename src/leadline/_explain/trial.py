@@ -36,6 +36,7 @@ class Trial:
     ) -> None:
         self.setting, self.prediction, self.account, self.table, self.row = setting, prediction, account, table, row
         self.verdicts: list[Verdict] = []
+        self.borrowed = False  # whether a sample held values of the explained row
 
     @property
     def rows_left(self) -> float:
@@ -45,6 +46,7 @@ class Trial:
         return self.setting.reading.hits(sample.answers, self.prediction)
 
     def ask(self, *requests: Request) -> Task[Sequence[Sample]]:
+        self.borrowed = self.borrowed or any(request.row is not None for request in requests)
         reserved = sum(request.size for request in requests)
         if reserved > self.rows_left:
             raise OutOfRowsError
