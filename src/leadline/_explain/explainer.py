@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,24 +11,25 @@ from typing import Any, overload
 import numpy as np
 
 from leadline._errors import InputError
-from leadline._explain.account import Account, OutOfRowsError
-from leadline._explain.batches import OutOfTimeError
+from leadline._explain.account import Account
 from leadline._explain.budget import Budget
-from leadline._explain.findings import SHORT_RULE, Findings, best_of, wants_alternatives
+from leadline._explain.cluster.source import MATCHED_RULES, Counted, Source, explain_in_spark, is_spark_frame
+from leadline._explain.concluding import certify_rule, conclude
+from leadline._explain.findings import Findings
 from leadline._explain.hunt import Hunt, Located
 from leadline._explain.options import Options, check_n_rules
 from leadline._explain.published import ROWS_UNDER_WAY, BeamHunt
 from leadline._explain.reference import fingerprint
 from leadline._explain.setting import Setting
-from leadline._explain.spreading import Job, gather, with_calls_spread
+from leadline._explain.spreading import MAX_LOT, Job, gather, with_calls_spread
 from leadline._explain.summaries.assembly import Assembly
 from leadline._explain.summaries.summarizing import retest, summarize
 from leadline._explain.survey import Survey
-from leadline._explain.trial import PATIENT, Trial
+from leadline._explain.trial import Trial
 from leadline._memo import Memo
 from leadline._models import Caller, as_predictor
 from leadline._report import Progress
-from leadline._results import THIN_SUPPORT, Anchor, Anchors, Row, Status, Summary
+from leadline._results import Anchor, Anchors, Row, Status, Summary
 from leadline._results.checkpoint import Checkpoint
 from leadline._rules import Between, Near, Outputs, Prediction, Rule
 from leadline._run import Executor, check_executor
@@ -38,7 +38,7 @@ from leadline._spaces import Declared, Extent, Grid, TableSpace, binned
 from leadline._tables import Array, Table, conform, plain
 
 MINED_AT_SET_UP = 4  # predictions; further ones are mined when a row first needs them
-MAX_SURVEYS = 8
+MAX_SURVEYS, MAX_SETTLED = 8, 500_000
 CELLS_UNDER_WAY = 8192  # rows being explained at once, times their columns
 
 
@@ -54,6 +54,7 @@ class Explainer:
     `categorical` marks numbers that are codes; `ordered` gives categories an order; `cuts` gives a column's only
     cut points; `one_hot` names groups of indicator columns; `exclude` keeps features out of rules.
     `search=Beam(...)` finds each row's rule by the published search instead of the default one.
+    Of a Spark DataFrame, a seeded sample of `sample_rows` becomes the reference rows.
 
     >>> import pandas as pd
     >>> data = pd.DataFrame({"age": range(20, 70), "city": ["a", "b"] * 25})
@@ -79,11 +80,14 @@ class Explainer:
         linked: Sequence[Sequence[str | int]] = (),
         one_hot: Mapping[str, Sequence[str | int]] | None = None,
         exclude: Sequence[str | int] = (),
+        sample_rows: int | None = None,
         progress: bool | None = None,
     ) -> None:
         budget = Budget() if budget is None else budget
         options = Options(min_precision, confidence, max_conditions, budget, seed, search)
-        caller, table, self._progress = Caller(as_predictor(model)), Table(data), progress
+        predictor = as_predictor(model)
+        self._source, data = Source.open(data, options.seed, sample_rows)
+        caller, table, self._progress = Caller(self._source.typed(predictor)), Table(data), progress
         declared = Declared.read(
             table, categorical=categorical, ordered=ordered, cuts=cuts, linked=linked, one_hot=one_hot, exclude=exclude
         )
@@ -91,6 +95,7 @@ class Explainer:
             # A copy, so that later edits of the user's table cannot part it from the answers kept for it.
             space = TableSpace(Table(table.copy()), declared)
             self._setting = setting = Setting(caller, space, options)
+            setting.audit = self._source.noted(setting.audit)
             self._findings, self._extent = Findings(setting), Extent(space.columns)
             self._surveys: dict[tuple[Prediction, ...], Survey] = {}  # a copy in a worker keeps them
             self._bins = Memo(self._find_bins, MAX_SURVEYS)
@@ -124,14 +129,22 @@ class Explainer:
         target: Any = None,
         executor: Executor | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
-    ) -> Anchors:
+        keep: Sequence[str] | None = None,
+    ) -> Anchors | Any:
         """Each row's anchor, the same as `explain` gives, at a fraction of the cost and on any `executor`.
 
         Anchors are written to the file `checkpoint` as they come, and the same call resumes from it. After Ctrl-C the
         finished anchors are returned, and the others have the status INTERRUPTED.
+        A Spark DataFrame gives another, lazily: its columns, or those to `keep`, and then those of `Anchors.to_frame`.
         """
         setting, audit = self._setting, self._findings.audit
-        table, wanted = conform(rows, setting.space.table), setting.reading.resolve(target, "target")
+        wanted = setting.reading.resolve(target, "target")
+        if is_spark_frame(rows) or keep is not None:
+            self._survey_for(wanted)  # made once, and not in each worker
+            search = partial(self._explain_lot, wanted, MAX_LOT)
+            rules = partial(self.summarize, max_rules=MATCHED_RULES, prediction=wanted)
+            return explain_in_spark(rows, setting, wanted, keep, search, rules, executor, checkpoint)
+        table = conform(rows, setting.space.table)
         explain = partial(self._explain_lot, wanted, len(table))
         kinship = partial(self._survey_for(wanted).kinship, table)
         job = Job(explain, table.take, len(table), setting.sampler.caller, setting.options.budget.seconds, kinship)
@@ -143,6 +156,7 @@ class Explainer:
             found = gather(job, executor, Checkpoint(checkpoint, run, audit) if checkpoint else None, self._progress)
         finally:
             setting.sampler.forget()
+            self._survey_for(wanted).settled.clear()
         skipped = Anchor(Rule(), None, Status.INTERRUPTED, audit)
         labels = tuple(map(plain, rows.index)) if hasattr(rows, "iloc") and rows.ndim == 2 else tuple(range(len(table)))
         return Anchors(tuple(found.get(position, skipped) for position in range(len(table))), labels)
@@ -167,6 +181,7 @@ class Explainer:
         """
         setting = self._setting
         target = setting.reading.resolve(prediction, "prediction")
+        self._source.check_extras(sensitive, labels)
         assembly = Assembly(setting, target, sensitive, labels)
 
         def explain(rows: Array) -> list[Anchor]:
@@ -179,7 +194,7 @@ class Explainer:
             with Progress("Summarizing", shown=self._progress):
                 return summarize(self._survey_for(target), assembly, check_n_rules(max_rules), method, explain)
 
-        return with_calls_spread(setting.sampler.caller, executor, work)
+        return self._source.counted(with_calls_spread(setting.sampler.caller, executor, work), setting)
 
     @overload
     def certify(self, rule: Rule | str | Anchor, *, prediction: Any = None) -> Anchor: ...
@@ -203,24 +218,19 @@ class Explainer:
             for anchor in rule.anchors:  # a class that the model no longer gives is drift; a band must still fit it
                 if isinstance(anchor.prediction, Between | Near | Outputs):
                     self._setting.reading.resolve(anchor.prediction, "The summary's prediction")
+            self._source.check_extras(sensitive, labels)
             assembly = Assembly(self._setting, rule.prediction, sensitive, labels)
-            return retest(self._survey_for(rule.prediction), assembly, rule)
+            return self._source.counted(retest(self._survey_for(rule.prediction), assembly, rule), self._setting)
+
+    def recount(self, anchors: Counted) -> Counted:
+        """Anchors with their figures counted over the whole Spark table, as `summarize` and `certify` give them.
+
+        A rule that falls under `min_precision` there is no longer certified.
+        """
+        return self._source.recounted(anchors, self._setting)
 
     def _certify(self, rule: Rule, prediction: Any) -> Anchor:
-        setting, matched = self._setting, self._setting.space.matches(rule)
-        concluded = setting.reading.resolve(prediction, "prediction")
-        if concluded is None:
-            if not matched.any():
-                raise InputError("No reference row matches the rule, so say which `prediction` it should give.")
-            concluded = Counter(setting.reading.predictions(setting.answers[matched])).most_common(1)[0][0]
-        if setting.space.lacks_donors(rule):
-            return self._findings.untested(rule, concluded, Status.UNTESTABLE)
-        trial = Trial(setting, concluded, Account("certify", spent=setting.check_unchanged()))
-        testing = trial.test(setting.count(rule, concluded), PATIENT, with_steps=True)
-        ((_, anchor),) = run_together(
-            [self._conclude(trial, testing)], setting.sampler.server(None, setting.options.budget.deadline())
-        )
-        return replace(anchor, model_rows=trial.account.spent)
+        return self._source.counted(certify_rule(self._setting, self._findings, rule, prediction), self._setting)
 
     def _survey_for(self, target: Prediction | None) -> Survey:
         defaults = self._setting.reading.defaults
@@ -261,6 +271,7 @@ class Explainer:
         predictions = reading.predictions(answers) if wanted is None else [wanted] * len(table)
         on_target = np.ones(len(table), bool) if wanted is None else reading.hits(answers, wanted)
 
+        places = (2 * located.bins + located.foreign).astype(np.int32)
         beyond, feature_names = self._extent.beyond(columns).T > 0, list(setting.space.feature_numbers)
 
         def anchor(row: int) -> Task[Anchor]:
@@ -268,12 +279,22 @@ class Explainer:
                 status = Status.OUT_OF_TIME if on_target[row] else Status.OFF_TARGET
                 return Anchor(Rule(), predictions[row], status, self._findings.audit, model_rows=1)
             trial = Trial(setting, predictions[row], Account("anchor", spent=1), table, row)
-            if beam is None:
+            if (key := (trial.prediction, places[row].tobytes())) in survey.settled:
+                found, trial.account.spent = survey.settled[key]
+            elif beam is None:
                 hunt = Hunt(survey, trial, located)
-                found = yield from self._conclude(trial, hunt.run(), hunt)
+                found = yield from conclude(self._findings, trial, hunt.run(), hunt)
+                if (
+                    n_in_all
+                    and hunt.by_bins_alone
+                    and time.monotonic() < deadline
+                    and len(survey.settled) < MAX_SETTLED
+                ):
+                    survey.settled[key] = found, trial.account.spent
             else:
                 bins = self._bins(beam, trial.prediction)
-                found = yield from self._conclude(trial, BeamHunt(beam, trial, bins, columns, survey.usable).run())
+                testing = BeamHunt(beam, trial, bins, columns, survey.usable).run()
+                found = yield from conclude(self._findings, trial, testing)
             rules = [found.rule, *(short.rule for short in found.alternatives)]
             names = [condition.feature for rule in rules for condition in rule.conditions]
             values = Row((name, columns[setting.space.feature_numbers[name]].cell(row)) for name in names)
@@ -286,16 +307,3 @@ class Explainer:
         yield from run_together(
             map(anchor, range(len(table))), setting.sampler.server(table, deadline, n_in_all), width
         )
-
-    def _conclude(self, trial: Trial, testing: Task[Any], hunt: Hunt | None = None) -> Task[Anchor]:
-        try:
-            verdict = (yield from testing) or replace(best_of(trial.verdicts), status=Status.NO_RULE, anchor=None)
-        except (OutOfRowsError, OutOfTimeError) as error:
-            if not trial.verdicts:
-                return self._findings.untested(hunt.guess if hunt else Rule(), trial.prediction, error.status)
-            return self._findings.anchor(replace(best_of(trial.verdicts), status=error.status), trial.prediction)
-        short = hunt.short_rule(SHORT_RULE, THIN_SUPPORT) if hunt and wants_alternatives(verdict) else None
-        try:
-            return (yield from self._findings.complete(trial, verdict, short))
-        except OutOfTimeError:
-            return self._findings.anchor(verdict, trial.prediction)

@@ -56,13 +56,14 @@ class Spark(Executor):
 
     def _run(self, parcel: "Parcel", tasks: Sequence[Any], position: int) -> tuple[int, Any]:
         from py4j.protocol import Py4JJavaError  # type: ignore[import-untyped,import-not-found,unused-ignore]
+        from pyspark.errors import PySparkException
 
         context = self.session.sparkContext
         context.addJobTag(parcel.key)
         try:
             (result,) = context.parallelize([tasks[position]], 1).map(partial(_result_or_error, parcel)).collect()
-        except Py4JJavaError as error:
-            raise ModelError(f"Spark gave up on a task: {error.java_exception.getMessage()}") from error
+        except (Py4JJavaError, PySparkException) as error:
+            raise ModelError(f"Spark gave up on a task: {error}") from error
         if isinstance(result, LeadlineError):
             raise result
         return position, result

@@ -1,0 +1,1 @@
+"""Tables that live in Spark: sampled, explained and counted where they are."""
