@@ -1,6 +1,5 @@
 """Fits a file's columns to what the model was trained on."""
 
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,6 +11,7 @@ import pandas as pd
 from leadline._cli.terminal import tell
 from leadline._errors import InputError
 from leadline._models.predictor import Predictor
+from leadline._models.slots import name_key as name_key
 from leadline._tables import listing
 from leadline._tables.file_dates import parse_iso_dates
 
@@ -70,11 +70,6 @@ class ColumnChoice:
             tell(f"{self.file}: the columns are put in the model's order.")
         if renamed := [name for name, fitted in zip(chosen, wanted, strict=True) if name != fitted]:
             tell(f"{self.file}: the model spells {listing(renamed)} differently, and gets its own spelling.")
-
-
-def name_key(name: str) -> str:
-    """Ignores case and how accents are stored. LightGBM turns spaces into underscores."""
-    return unicodedata.normalize("NFC", name).strip().casefold().replace(" ", "_")
 
 
 def adapt(predictor: Predictor, frame: pd.DataFrame, text: list[str]) -> tuple[Predictor, pd.DataFrame]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from leadline._errors import InputError
+from leadline._loading.java import read_dl4j, read_mojo, read_serialised
 from leadline._loading.user_code import make_importable
 
 Reader = Callable[..., Any]  # takes the file, trust, and its own options as keyword-only parameters
@@ -28,23 +29,30 @@ def reader_for(file: Path, start: bytes) -> Reader:
         return _read_catboost
     if start.startswith(b"{") and b"learner" in start:
         return _read_xgboost
+    if start.startswith(b"\xac\xed\x00\x05"):
+        return read_serialised
     if _PICKLE.match(start):
         return _read_pickle
     raise InputError(
         f"{file} is damaged or not a model. leadline reads skops, LightGBM text, XGBoost JSON and UBJSON, "
-        "CatBoost cbm, Keras, PyTorch, pickle and joblib files, and code named as module:name."
+        "CatBoost cbm, ONNX, Keras, PyTorch, H2O MOJO, Smile, Deeplearning4j, "
+        "pickle and joblib files, and code named as module:name."
     )
 
 
 def _archive_reader(names: list[str]) -> Reader:
     if "leadline-net.npy" in names:
         return _read_net
+    if "model.ini" in names:
+        return read_mojo
+    if "configuration.json" in names and "coefficients.bin" in names:
+        return read_dl4j
     if "config.json" in names and "metadata.json" in names:
         return _read_keras
     return _read_torch if any(name.endswith("/data.pkl") for name in names) else _read_skops
 
 
-def _require(module: str, file: Path) -> Any:
+def require(module: str, file: Path) -> Any:
     library = module.partition(".")[0]
     try:
         return importlib.import_module(module)
@@ -53,7 +61,7 @@ def _require(module: str, file: Path) -> Any:
 
 
 def _read_skops(file: Path, trust: bool) -> Any:
-    skops = _require("skops.io", file)
+    skops = require("skops.io", file)
     data = file.read_bytes()  # once, so that what is checked is what is loaded
     untrusted = skops.get_untrusted_types(data=data)
     if untrusted and not trust:
@@ -83,7 +91,7 @@ def _read_torch(file: Path, trust: bool) -> Any:
     if not trust:
         raise InputError(f"{file} is a PyTorch pickle, which can run any code as it loads. {TRUST}")
     make_importable(Path.cwd())
-    torch = _require("torch", file)
+    torch = require("torch", file)
     module = torch.load(file, map_location="cpu", weights_only=False)
     if not isinstance(module, torch.nn.Module):
         raise InputError(
@@ -97,7 +105,7 @@ def _read_pickle(file: Path, trust: bool) -> Any:
     if not trust:
         raise InputError(f"{file} looks like a pickle, which can run any code as it loads. {TRUST}")
     make_importable(Path.cwd())  # a pickle names the modules of the user's own classes
-    return _require("joblib", file).load(file)
+    return require("joblib", file).load(file)
 
 
 def _read_lightgbm(file: Path, trust: bool) -> Any:
@@ -105,11 +113,11 @@ def _read_lightgbm(file: Path, trust: bool) -> Any:
     # LightGBM ends the process on a file that is cut short, or else loses the category lists at its end.
     if not re.search(r"\nend of parameters\s+(pandas_categorical:(null|\[.*\])\s*)?\Z", text):
         raise InputError(f"The LightGBM model {file} is cut short.")
-    return _require("lightgbm", file).Booster(model_str=text)
+    return require("lightgbm", file).Booster(model_str=text)
 
 
 def _read_xgboost(file: Path, trust: bool) -> Any:
-    xgboost = _require("xgboost", file)
+    xgboost = require("xgboost", file)
     data = bytearray(file.read_bytes())  # given a name, XGBoost goes by its suffix
     booster = xgboost.Booster(model_file=data)
     # An estimator stops at its best iteration, and a bare booster does not.
@@ -122,7 +130,7 @@ def _read_xgboost(file: Path, trust: bool) -> Any:
 
 
 def _read_catboost(file: Path, trust: bool) -> Any:
-    catboost = _require("catboost", file)
+    catboost = require("catboost", file)
     # A bare CatBoost object predicts raw margins, even for a Poisson loss.
     is_classifier = len(catboost.CatBoost().load_model(str(file)).classes_) > 0
     model = catboost.CatBoostClassifier() if is_classifier else catboost.CatBoostRegressor()

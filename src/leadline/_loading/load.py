@@ -11,6 +11,7 @@ from leadline._errors import InputError, LeadlineError
 from leadline._loading.address import is_url, without_secrets
 from leadline._loading.formats import reader_for
 from leadline._loading.hugging_face import hugging_face_name, read_pipeline
+from leadline._loading.runtimes import is_mlflow, read_mlflow, runtime_reader
 from leadline._loading.served import read_served
 from leadline._loading.user_code import import_object, split_reference
 
@@ -21,7 +22,8 @@ def load_model(path: str | os.PathLike[str], trust: bool = False, **options: Any
     A file's format is told from its contents. A pickle or joblib file runs code as it loads, so it needs
     `trust=True`, and so does a skops file with types that skops does not vouch for. Naming a module runs it.
 
-    A `.keras` file is read in Keras's safe mode. A whole PyTorch module is a pickle, and needs `trust=True`.
+    A `.keras` file is read in Keras's safe mode. An ONNX file needs no trust. A PyTorch module, TorchScript, an
+    exported program and an MLflow model (a folder or a URI) all need `trust=True`.
 
     `hf:NAME`, or a folder written by `save_pretrained`, gives a Hugging Face pipeline that classifies texts or images.
     One with pickled weights or code of its own needs `trust=True`.
@@ -37,6 +39,8 @@ def load_model(path: str | os.PathLike[str], trust: bool = False, **options: Any
     if is_url(source):
         _check_options(read_served, without_secrets(source), options)
         return read_served(source, **options)
+    if is_mlflow(source):
+        return _read(read_mlflow, source, trust, options)
     if (name := hugging_face_name(source)) is not None:
         return _read(read_pipeline, name, trust, options)
     if reference := split_reference(source):
@@ -51,7 +55,7 @@ def load_model(path: str | os.PathLike[str], trust: bool = False, **options: Any
     except OSError as error:
         raise InputError(f"Cannot read the model {file}: {error.strerror}.") from error
     with _reported(file):
-        reader = reader_for(file, start)
+        reader = runtime_reader(file, start) or reader_for(file, start)
     return _read(reader, file, trust, options)
 
 

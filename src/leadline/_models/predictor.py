@@ -9,8 +9,14 @@ import numpy as np
 
 from leadline._errors import InputError
 from leadline._models.boosters import booster_fields, comes_from
+from leadline._models.compiled import is_jitted, is_keras, jitted_fields, keras_fields
 from leadline._models.deciding import deciding_scores
 from leadline._models.hugging_face import is_pipeline, pipeline_fields
+from leadline._models.jvm import is_java
+from leadline._models.onnx_session import onnx_fields
+from leadline._models.pyfunc import pyfunc_fields
+from leadline._models.pytorch import Program, is_torch, module_fields
+from leadline._models.spark_ml import is_spark_model, spark_fields
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class Predictor:
     decision: str | None = None  # how scores become answers, for the audit record
     name: str = "model"  # its type; of a pipeline, that of the last step
     unknown_token: str | None = None  # what its tokenizer reads as a word that it does not know
+    boundary: float | None = None  # where one output turns into the other class, as a sigmoid does at 0.5
 
     def __call__(self, batch: Any) -> Any:
         return self.predict(batch)
@@ -37,8 +44,20 @@ def as_predictor(model: Any) -> Predictor:
         return model
     if isinstance(model, type):
         raise InputError(f"model is the class {model.__name__}. Pass a fitted instance of it.")
+    if is_spark_model(model):
+        return Predictor(**spark_fields(model))
     if is_pipeline(model):
         return Predictor(**pipeline_fields(model))
+    if fields := _runtime_fields(model):
+        return Predictor(**fields)
+    if is_java(model):
+        from leadline._models.java_objects import java_predictor
+
+        return java_predictor(model)
+    if comes_from(model, "h2o"):
+        from leadline._models.h2o_live import live_predictor
+
+        return live_predictor(model)
     if hasattr(model, "predict"):
         _check_fitted(model)
         fields = _estimator_fields(model) | booster_fields(model)
@@ -66,6 +85,21 @@ def spelling(label: Any) -> float | str:
     with suppress(ValueError):
         return float(text)
     return {"false": 0.0, "true": 1.0}.get(text, text)
+
+
+def _runtime_fields(model: Any) -> dict[str, Any]:
+    if is_keras(model):  # first, since on PyTorch's backend it is a Module too
+        return keras_fields(model)
+    if is_torch(model, "Module") and not hasattr(model, "predict"):
+        return module_fields(model)
+    if is_torch(model, "ExportedProgram"):
+        program = Program(model)
+        return program.fields | {"predict": program}
+    if comes_from(model, "onnxruntime") and hasattr(model, "get_inputs"):
+        return onnx_fields(model)
+    if comes_from(model, "mlflow") and hasattr(model, "get_raw_model"):
+        return pyfunc_fields(model, as_predictor)
+    return jitted_fields(model) if is_jitted(model) else {}
 
 
 def _check_fitted(model: Any) -> None:
