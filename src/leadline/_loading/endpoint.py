@@ -119,16 +119,16 @@ class Endpoint:
         status, wait = response.status_code, _seconds(response.headers.get("Retry-After", ""))
         said = self.address.quoted(_error_text(data))
         advice = "Redirects are not followed; give the final URL." if status // 100 == 3 else _ADVICE.get(status)
-        asked = wait > MAX_PAUSE and f"It asks for a pause of {wait:,.0f} s."
+        asked = f"It asks for a pause of {wait:,.0f} s." if wait > MAX_PAUSE else None
         head = f"answered {status} {httpx.codes.get_reason_phrase(status)}".strip() + (f': "{said}".' if said else ".")
         return Failure(" ".join(filter(None, [head, asked, advice])), status, status in WORTH_RETRYING, wait)
 
 
-def _error_text(data: bytearray) -> object:
+def _error_text(data: bytearray) -> str:
     """The Open Inference Protocol has it under "error", and MLflow under "message"."""
     with suppress(ValueError, RecursionError, AttributeError):
         fields = json.loads(data)
-        return fields.get("error") or fields.get("message") or fields
+        return str(fields.get("error") or fields.get("message") or fields)
     return data.decode(errors="replace")
 
 

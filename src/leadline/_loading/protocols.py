@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from leadline._errors import InputError
 from leadline._loading.json_batches import Batch, as_columns, as_tensor, json_values
@@ -50,6 +51,8 @@ class Input:
     def _data(self, values: Array, datatype: str) -> Any:
         if datatype == "BYTES":
             return [None if cell is None else str(cell) for cell in json_values(values).tolist()]
+        if values.dtype.kind == "O" and pd.isna(values).all():
+            values = np.full(len(values), np.nan)
         if values.dtype.kind not in "biuf":
             raise InputError(f"The served model takes {self.name!r} as {datatype!r}, but would get text or dates.")
         if not datatype.startswith(("INT", "UINT", "BOOL")):
