@@ -63,7 +63,7 @@ def one_array(outputs: Any, convert: Callable[[Any], Array] = np.asarray) -> Arr
     """A network's answer: its only output, or its logits among others."""
     if isinstance(outputs, Mapping):
         outputs = outputs["logits"] if "logits" in outputs else list(outputs.values())
-    if isinstance(outputs, list | tuple) and outputs and getattr(outputs[0], "ndim", 0):
+    if isinstance(outputs, list | tuple) and outputs and getattr(outputs[0], "ndim", False):
         if len(outputs) > 1:
             raise ModelError(f"The model has {len(outputs)} outputs. Pass a function that returns one of them.")
         outputs = outputs[0]

@@ -57,7 +57,9 @@ class Program:
 
     def __init__(self, program: Any) -> None:
         nodes, signature = {node.name: node for node in program.graph.nodes}, program.graph_signature
-        examples = {name: nodes[name].meta["val"] if name in nodes else None for name in signature.user_inputs}
+        examples: dict[str, Any] = {
+            name: nodes[name].meta["val"] if name in nodes else None for name in signature.user_inputs
+        }
         if not examples or not all(is_torch(example, "Tensor") and example.ndim for example in examples.values()):
             raise InputError("The program's inputs are not all batches. Pass a function that calls its module().")
         self._module, self._examples = program.module(), list(examples.values())
