@@ -237,6 +237,20 @@ def test_the_command_line(mlserver, tmp_path, monkeypatch, capsys):
     assert TOKEN not in shown.out + shown.err
 
 
+def test_a_comparison_names_a_served_model_without_its_secrets(mlserver, tmp_path, capsys):
+    PEOPLE.assign(label="no").dropna().to_csv(data := tmp_path / "people.csv", index=False)
+    with pytest.raises(SystemExit, match="0"):
+        main(["compare", f"{mlserver}/people?key={TOKEN}", "label", str(data), "--json"])
+    shown = capsys.readouterr()
+    assert f'"{mlserver}/people"' in shown.out
+    assert TOKEN not in shown.out + shown.err
+    with pytest.raises(SystemExit, match="1"):
+        main(
+            ["compare", f"{mlserver}/people", "http://127.0.0.1:9/v2/models/m", str(data), "--model-option", "token=t"]
+        )
+    assert "several servers" in capsys.readouterr().err
+
+
 def test_mlflow_scores_and_is_explained(mlflow_server):
     model = ll.load_model(mlflow_server)
     assert model(PEOPLE).tolist() == model(pl.from_pandas(PEOPLE)).tolist() == OLD_IN_KOELN.tolist()

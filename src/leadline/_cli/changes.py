@@ -14,6 +14,7 @@ from leadline._cli.sources import COLUMN, Sources, distinct, respelled
 from leadline._compare import compare
 from leadline._compare.checking import check_labels
 from leadline._errors import InputError
+from leadline._loading.address import without_secrets
 from leadline._models import Predictor
 from leadline._results import Comparison, LabelCheck
 from leadline._rules import name_text
@@ -76,4 +77,5 @@ def _model(named: dict[str, Any], source: str, option: str) -> Any:
 
 
 def _name(named: dict[str, Any], source: str) -> str:
-    return source if isinstance(named[source], Predictor) else f"column {name_text(named[source].name)}"
+    is_model = isinstance(named[source], Predictor)
+    return without_secrets(source) if is_model else f"column {name_text(named[source].name)}"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import pandas as pd
 
@@ -15,6 +16,7 @@ from leadline._cli.terminal import tell
 from leadline._errors import InputError
 from leadline._explain.reading import Reading
 from leadline._loading import model_file
+from leadline._loading.address import is_url, without_secrets
 from leadline._loading.hugging_face import hugging_face_name
 from leadline._loading.user_code import split_reference
 from leadline._models import Caller, Predictor, spelling
@@ -56,6 +58,9 @@ class Sources:
     def _choose(self, header: list[str]) -> list[str]:
         setup.check_names(self.files, header, self.file)
         self.columns = {text: name for text in self.texts if (name := self._column(text, header)) is not None}
+        servers = {urlsplit(text)[:2] for text in self.texts if is_url(without_secrets(text))}
+        if len(servers) > 1 and any(option.startswith("token") for option in self.loading.model_option or ()):
+            raise InputError("One token would go to several servers. Load each model in a module, with its own token.")
         self.models = {
             text: self.models.get(text) or setup.load(text, self.loading)
             for text in dict.fromkeys(self.texts)
@@ -91,7 +96,7 @@ class Sources:
 
 def _names_model(text: str) -> bool:
     is_file = os.path.isfile(text)  # noqa: PTH113  (Path raises for a column's name that is too long for a file)
-    return is_file or split_reference(text) is not None or hugging_face_name(text) is not None
+    return is_file or is_url(text) or split_reference(text) is not None or hugging_face_name(text) is not None
 
 
 def _classes(models: dict[str, Predictor], features: pd.DataFrame) -> list[Any]:
