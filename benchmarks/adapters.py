@@ -2,8 +2,8 @@
 
     python benchmarks/adapters.py [REPEATS]
 
-The runtime gets its input ready-made, and the adapter gets a pandas frame. A `measure()` yields a name, the runtime's
-call and the adapter's call, both without arguments; that of `adapters_jvm.py` is added if the file is there.
+The runtime gets its input ready-made, and the adapter gets a pandas frame. With LEADLINE_JARS set, the lines of
+`adapters_jvm.py` are added.
 """
 
 import importlib
@@ -14,7 +14,6 @@ import time
 import warnings
 from functools import partial
 from itertools import chain, pairwise
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -104,10 +103,6 @@ def mlflow_cases():
         yield "MLflow forest", own, adapted(ll.load_model(folder, trust=True), MIXED)
 
 
-def measure():
-    return chain(onnx_cases(), torch_cases(), jax_cases(), mlflow_cases())
-
-
 def fastest(calls, repeats):
     """In turns, so that a busy spell hits both alike."""
     seconds = np.empty((repeats, len(calls)))
@@ -118,14 +113,16 @@ def fastest(calls, repeats):
     return seconds.min(axis=0)
 
 
-def main(repeats=100):
-    warnings.simplefilter("ignore")
-    has_jvm = Path(__file__).with_name("adapters_jvm.py").exists()
-    print("| model | runtime, ms | adapter, ms | cost |\n|---|---|---|---|")
-    for name, *calls in chain(measure(), importlib.import_module("adapters_jvm").measure() if has_jvm else ()):
-        own, through = fastest(calls, repeats)
-        print(f"| {name} | {own * 1000:.2f} | {through * 1000:.2f} | {through / own - 1:+.0%} |", flush=True)
+def measure(repeats=100):
+    cases = chain(onnx_cases(), torch_cases(), jax_cases(), mlflow_cases())
+    with warnings.catch_warnings(action="ignore"):
+        times = {name: 1000 * fastest(calls, repeats) for name, *calls in cases}
+    table = pd.DataFrame.from_dict(times, orient="index", columns=["runtime ms", "adapter ms"])
+    return table.assign(**{"added %": 100 * (table["adapter ms"] / table["runtime ms"] - 1)})
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    tables = [measure(*map(int, sys.argv[1:]))]
+    if "LEADLINE_JARS" in os.environ:
+        tables.append(importlib.import_module("adapters_jvm").measure())
+    print(pd.concat(tables).round(2).to_string())

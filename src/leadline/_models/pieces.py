@@ -42,7 +42,7 @@ class Pieces:
         if self.compiled:
             size = min(1 << (max(size, LEAST_PADDED) - 1).bit_length(), self._step(inputs))
         if size > n_rows:
-            inputs = [np.concatenate([one, one[-1:].repeat(size - n_rows, axis=0)]) for one in inputs]
+            inputs = [_lengthened(one, size) for one in inputs]
         answers = call(*inputs)
         if size == 1 and answers.shape[:1] != (1,):  # the network squeezed its batch axis away
             return answers[None]
@@ -52,6 +52,12 @@ class Pieces:
                 "It must return one answer for each row."
             )
         return answers[:n_rows]
+
+
+def _lengthened(rows: Array, size: int) -> Array:
+    padded = np.empty((size, *rows.shape[1:]), rows.dtype)  # row by row, which spares the runtime a copy of a frame
+    padded[: len(rows)], padded[len(rows) :] = rows, rows[-1:]
+    return padded
 
 
 def fixed_pieces(size: int | None, on_gpu: bool = False, compiled: bool = False) -> Pieces:
