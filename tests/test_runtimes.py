@@ -197,6 +197,13 @@ def test_a_module_in_training_mode_is_left_as_it_was(torch, module, dtype):
     assert torch.is_grad_enabled()
 
 
+def test_a_final_sigmoid_is_cut_at_one_half(torch):
+    squash = torch.nn.Sequential(torch.nn.Sigmoid())
+    for model in (squash, torch.export.export(squash, (torch.zeros(64, 1),))):
+        rows = np.arange(-10.5, 90)[:, None] / 20
+        assert ll.Explainer(model, rows).explain(rows[15]).prediction == ll.Between(0.5, None)
+
+
 def test_a_module_stays_in_eval_mode_until_its_last_call_ends(torch, module):
     entered, first_ended, predictor = threading.Event(), threading.Event(), as_predictor(module)
 
@@ -272,6 +279,7 @@ def test_keras_is_silent_and_compiled_once(keras, tmp_path, capsys, caplog):
     network.save(tmp_path / "net.keras")
     model = ll.load_model(tmp_path / "net.keras")
     finds_high(ll.with_cutoff(model, 0.5))
+    assert ll.Explainer(model, GRID[150:]).explain(GRID[201:202]).prediction == ll.Between(0.5, None)
     predictor = as_predictor(model)
     assert predictor(GRID) == pytest.approx(network.predict(GRID.to_numpy(), verbose=0))
     with pytest.importorskip("jax").log_compiles(), caplog.at_level(logging.WARNING):
@@ -305,6 +313,8 @@ def test_mlflow_gets_the_types_of_its_signature(mlflow, loans_model, tmp_path):
         ll.load_model("saved")
     model = ll.load_model((tmp_path / "saved").as_uri(), trust=True)
     assert (model.columns, model.classes) == (tuple(LOANS), ("bad", "good"))
+    LOANS.to_csv("loans.csv", index=False)
+    assert run("compare", "saved", (tmp_path / "saved").as_uri(), "loans.csv", "--trust") == 0
     for batch in (LOANS, LOANS.astype({"z": float, "city": "category"}).set_axis(LOANS.index[::-1])):
         assert (model(batch) == VERDICTS).all()
         assert (ll.with_cutoff(model, 0.3)(batch) == VERDICTS).all()

@@ -246,7 +246,14 @@ def test_a_comparison_names_a_served_model_without_its_secrets(mlserver, tmp_pat
     assert TOKEN not in shown.out + shown.err
     with pytest.raises(SystemExit, match="1"):
         main(
-            ["compare", f"{mlserver}/people", "http://127.0.0.1:9/v2/models/m", str(data), "--model-option", "token=t"]
+            [
+                "compare",
+                f"{mlserver}/people",
+                f"{mlserver}/people".replace("127.0.0.1", "localhost"),
+                str(data),
+                "--model-option",
+                "token=t",
+            ]
         )
     assert "several servers" in capsys.readouterr().err
 

@@ -18,6 +18,7 @@ from leadline._explain.reading import Reading
 from leadline._loading import model_file
 from leadline._loading.address import is_url, without_secrets
 from leadline._loading.hugging_face import hugging_face_name
+from leadline._loading.runtimes import is_mlflow
 from leadline._loading.user_code import split_reference
 from leadline._models import Caller, Predictor, spelling
 from leadline._tables import listing
@@ -96,7 +97,13 @@ class Sources:
 
 def _names_model(text: str) -> bool:
     is_file = os.path.isfile(text)  # noqa: PTH113  (Path raises for a column's name that is too long for a file)
-    return is_file or is_url(text) or split_reference(text) is not None or hugging_face_name(text) is not None
+    return (
+        is_file
+        or is_mlflow(text)
+        or is_url(text)
+        or split_reference(text) is not None
+        or hugging_face_name(text) is not None
+    )
 
 
 def _classes(models: dict[str, Predictor], features: pd.DataFrame) -> list[Any]:

@@ -31,6 +31,9 @@ class Reading:
         if self.has_classes:
             self.defaults = tuple(map(plain, pd.unique(self.labels(answers))))
             decision = "the largest output" if answers.ndim == 2 else "the predicted class"
+        elif answers.ndim == 1 and (boundary := predictor.boundary) is not None:
+            self.defaults = (Between(boundary, None), Between(None, boundary))
+            decision = f"a band of the predicted probability (by default, its side of {value_text(boundary)})"
         elif answers.ndim == 1:
             median = _median_cut(reference if np.ptp(reference) else answers)
             self.defaults = (Between(median, None), Between(None, median))
