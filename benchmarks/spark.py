@@ -93,7 +93,7 @@ def peak(pid):
 
 
 def apart(case, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:  # spawned, the model would travel by name
         figures = pool.submit(case, *arguments).result()
     print(figures, f"load {os.getloadavg()[0]:.1f}", flush=True)
     return figures
