@@ -66,7 +66,7 @@ def _open(opener: Opener, data: bytes, entries: tuple[str, ...]) -> Predictor:
 
 
 def _own(name: str) -> Any:
-    """The class. Its library looks for plug-ins with the thread's loader, which may not see jars that were added late."""
+    """The class. Its library looks for plug-ins with the thread's loader, which may not see jars added late."""
     found = java(name)
     java("java.lang.Thread").currentThread().setContextClassLoader(found.class_.getClassLoader())
     return found

@@ -81,5 +81,5 @@ class _Call:
 
 
 def _to_numpy(array: Any) -> Array:
-    with array.dup(array.ordering()) as packed:
-        return np.array(packed.data().asDouble()).reshape(tuple(packed.shape()), order=str(packed.ordering()).upper())
+    with array.dup(java("char")("c")) as packed:
+        return np.array(packed.data().asDouble()).reshape(list(packed.shape()))

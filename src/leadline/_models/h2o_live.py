@@ -21,19 +21,21 @@ from leadline._models.named_inputs import NamedInputs
 from leadline._models.predictor import Predictor
 from leadline._tables import Array
 
-_USE_MOJO = "Use its MOJO: ll.load_model(model.download_mojo())."
 _CHUNK_BYTES = 4 << 20  # the parser's default
 
 
 def live_predictor(model: Any) -> Predictor:
-    model = getattr(model, "leader", model)  # of an AutoML run
     if not getattr(model, "_model_json", None):
-        raise InputError("The H2O model is not trained. Call its train method first.")
-    output, response = model._model_json["output"], model._model_json["response_column_name"]
+        raise InputError(f"The {type(model).__name__} is not a trained H2O model. Of an AutoML run, pass the leader.")
+    output = model._model_json["output"]
+    response = output["names"][-1]  # an imported MOJO does not name it otherwise
     if output.get("original_names"):
-        raise InputError(f"With this categorical_encoding, H2O does not tell the types of the columns. {_USE_MOJO}")
+        raise InputError(
+            "With this categorical_encoding, H2O does not tell the columns' types. Pass a function that calls it."
+        )
     domains = dict(zip(output["names"], output["domains"], strict=True))
-    unused = [response, *(model.actual_params.get(role) for role in ("weights_column", "fold_column"))]
+    roles = [model.actual_params.get(role) for role in ("weights_column", "fold_column")]
+    unused = [response, *(role["column_name"] for role in roles if role)]
     names = [name for name in domains if name not in unused]
     classes = domains.get(response)
     scorer = _Scorer(model.model_id, NamedInputs(names, [domains[name] for name in names]), classes)
@@ -45,7 +47,7 @@ class _Scorer:
         self.model_id, self.inputs, self.classes = model_id, inputs, classes
 
     def __reduce__(self) -> NoReturn:
-        raise InputError(f"A live H2O model cannot be sent to other processes. {_USE_MOJO}")
+        raise TypeError("a live H2O model is tied to this process's connection, though its MOJO is not")
 
     def __call__(self, batch: Any) -> Array:
         from h2o import api
@@ -58,6 +60,7 @@ class _Scorer:
                 cleanup.callback(api, f"DELETE /3/DKV/{key}")
             api(f"POST /3/PostFile?destination_frame={raw}", filename=str(file))
             api("POST /3/Parse", data=self._parsing(raw, rows))
+            self._check_names(api(f"GET /3/Frames/{rows}/light", data={"row_count": 0})["frames"][0])
             api(f"POST /3/Predictions/models/{self.model_id}/frames/{rows}", data={"predictions_frame": answers})
             return self._read(api("GET /3/DownloadDataset", data={"frame_id": answers, "escape_quotes": True}))
 
@@ -78,12 +81,17 @@ class _Scorer:
             "separator": ord(","),
             "check_header": -1,
             "number_columns": len(types),
-            "column_names": json.dumps([raw, *self.inputs.names]),
+            "column_names": json.dumps([raw, *self.inputs.names], ensure_ascii=False),
             "column_types": json.dumps(types),
             "chunk_size": _CHUNK_BYTES,
             "delete_on_done": False,
             "blocking": True,
         }
+
+    def _check_names(self, frame: Any) -> None:
+        """H2O would take a column that it does not find as missing, and answer all the same."""
+        if lost := set(self.inputs.names) - {column["label"] for column in frame["columns"]}:
+            raise InputError(f"H2O misreads the column name {lost.pop()!r}. Train the model with a plainer one.")
 
     def _read(self, text: str) -> Array:
         _, *rows = csv.reader(io.StringIO(text))

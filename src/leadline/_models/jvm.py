@@ -53,7 +53,8 @@ def start(entries: Iterable[str]) -> None:
         if jpype.isJVMStarted():
             return
         try:
-            jpype.startJVM(interrupt=False)  # Ctrl-C stays Python's
+            # Ctrl-C stays Python's. Before Java 18, the locale would decide how a MOJO's categories are read.
+            jpype.startJVM("-Dfile.encoding=UTF-8", interrupt=False)
         except (jpype.JVMNotFoundException, jpype.JVMNotSupportedException, OSError, RuntimeError) as error:
             raise InputError(f"Cannot start Java. Install Java 11 or newer, or set JAVA_HOME. ({error})") from error
 

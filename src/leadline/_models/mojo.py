@@ -1,6 +1,6 @@
 """An H2O MOJO, scored in this process by H2O's genmodel classes."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,56 +14,23 @@ from leadline._tables import Array
 
 
 def mojo_predictor(model: Any) -> Predictor:
-    category = str(model.getModelCategory())
-    if model.getOffsetName() is not None:
-        raise InputError("The MOJO has an offset column, which is not read here. Pass the live H2O model.")
-    scorer = _Scorer(model)
-    levels = _texts(model.getDomainValues(model.getResponseIdx())) if model.isClassifier() else None
-    return h2o_predictor(scorer, scorer.inputs.names, category, levels, str(model.getClass().getSimpleName()))
+    if model.getOffsetName() is not None or str(model.getCategoricalEncoding()) != "AUTO":
+        raise InputError(
+            "The MOJO has an offset column or a categorical_encoding of its own, which leadline does not read. "
+            "Pass a function that scores it."
+        )
+    names, domains = list(map(str, model.features())), list(map(_texts, model.getDomainValues()))
+    score = partial(_score, model, NamedInputs(names, domains[: len(names)]))
+    levels = domains[model.getResponseIdx()] if model.isClassifier() else None
+    name = str(model.getClass().getSimpleName())
+    return h2o_predictor(score, tuple(names), str(model.getModelCategory()), levels, name)
 
 
-class _Scorer:
-    def __init__(self, model: Any) -> None:
-        self.model, encoding = model, model.getCategoricalEncoding()
-        self.widths = int(model.nfeatures()), int(model.getPredsSize())
-        self.encoded: list[tuple[Array, Array | None]] = []
-        if str(encoding) == "AUTO":
-            names, domains = model.features(), model.getDomainValues()
-        else:
-            names, domains = model.getOrigNames()[: model.getOrigNumCols()], model.getOrigDomainValues()
-        self.inputs = NamedInputs(list(map(str, names)), [_texts(domains[place]) for place in range(len(names))])
-        if str(encoding) != "AUTO":
-            places = encoding.createColumnMapping(model)
-            encoders = encoding.createCategoricalEncoders(model, places)
-            for name, levels in zip(self.inputs.names, self.inputs.levels, strict=True):
-                place = places.get(name)
-                self.encoded.append(
-                    self._tabulate(encoders.get(place), levels) if levels else (np.array([place]), None)
-                )
-
-    def _tabulate(self, encoder: Any, levels: Any) -> tuple[Array, Array]:
-        """The features that a category is encoded in, and their values for each level, and last for a missing one."""
-        row = to_java(np.full(self.widths[0], np.nan))
-        encoder.encodeCatValue(levels[0], row)
-        places, table = np.flatnonzero(~np.isnan(row)), []
-        for level in [*levels, None]:
-            if level is None or not encoder.encodeCatValue(level, row):
-                encoder.encodeNA(row)
-            table.append(np.array(row)[places])
-        return places, np.array(table)
-
-    def _features(self, columns: Array) -> Array:
-        features = np.empty((len(columns), self.widths[0]))
-        for values, (places, table) in zip(columns.T, self.encoded, strict=True):
-            features[:, places] = values[:, None] if table is None else table[np.nan_to_num(values, nan=-1).astype(int)]
-        return features
-
-    def __call__(self, batch: Any) -> Array:
-        columns = self.inputs(batch)
-        rows = to_java(self._features(columns) if self.encoded else columns)
-        answers = java("java.lang.reflect.Array").newInstance(java("double"), len(rows), self.widths[1])
-        score_rows(self.model.internal_threadSafeInstance(), rows, answers)
-        return np.array(answers)
+def _score(model: Any, inputs: NamedInputs, batch: Any) -> Array:
+    rows = to_java(inputs(batch))
+    answers = java("java.lang.reflect.Array").newInstance(java("double"), len(rows), model.getPredsSize())
+    score_rows(model.internal_threadSafeInstance(), rows, answers)
+    return np.array(answers)
 
 
 def score_rows(model: Any, rows: Any, answers: Any) -> None:

@@ -41,19 +41,23 @@ class NamedInputs:
         codes = _decoded(column, known)
         if (absent := np.isnan(codes)).any() and not self._gaps:
             allowed = listing(level for level in positions if isinstance(level, str))
-            raise InputError(f"Column {name!r} has {column.cell(absent.argmax())!r}. The model takes only {allowed}.")
+            value = column.cell(int(absent.argmax()))
+            raise InputError(f"Column {name!r} has {value!r}. The model takes only {allowed}.")
         if name not in self._warned and (unknown := absent & ~column.missing).any():
             self._warned.add(name)
             _log.warning(
-                "The model does not know %r in %r, and takes it as missing.", column.cell(unknown.argmax()), name
+                "The model does not know %r in %r, and takes it as missing.", column.cell(int(unknown.argmax())), name
             )
         return codes
 
 
 def _positions(levels: Sequence[str]) -> dict[str | float, int]:
     """Also by value, so that True finds "TRUE" and 3 finds "3.0"."""
-    values = {value: place for place, value in enumerate(map(spelling, levels)) if isinstance(value, float)}
-    return {**values, **{level: place for place, level in enumerate(levels)}}
+    positions: dict[str | float, int] = {level: place for place, level in enumerate(levels)}
+    for place, value in enumerate(map(spelling, levels)):
+        if isinstance(value, float):
+            positions[value] = place
+    return positions
 
 
 def _by_value(level: Any, positions: dict[str | float, int]) -> float:

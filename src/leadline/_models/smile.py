@@ -14,16 +14,23 @@ from leadline._tables import Array
 
 Feed = Callable[[Any], Any]
 
+_INTERFACES = (
+    "smile.classification.DataFrameClassifier",
+    "smile.regression.DataFrameRegression",
+    "smile.classification.Classifier",
+    "smile.regression.Regression",
+)
+
 
 def smile_predictor(model: Any) -> Predictor:
-    on_frames = is_a(model, "smile.classification.DataFrameClassifier") or is_a(
-        model, "smile.regression.DataFrameRegression"
-    )
+    name = str(model.getClass().getSimpleName()) or "Smile model"
+    interface = next(interface for interface in _INTERFACES if is_a(model, interface))
+    model = java(interface) @ model  # in the model's own class, JPype cannot choose among the `predict`s
+    on_frames = "DataFrame" in interface
     feed = _Frames(model) if on_frames else _rows
     names = feed.inputs.names if isinstance(feed, _Frames) else None
-    name = str(model.getClass().getSimpleName()) or "Smile model"
     described = partial(Predictor, partial(_predict, model, feed), columns=names, name=name)
-    if not is_a(model, "smile.classification.Classifier"):
+    if "Regression" in interface:
         return described("number")
     classes = tuple(map(int, model.classes()))
     ask = _frame_probabilities if on_frames else _row_probabilities
