@@ -32,10 +32,9 @@ def smile() -> Iterator[Case]:
     for kind in ("LogisticRegression", "KNN"):
         model = java("smile.classification.Classifier") @ java(f"smile.classification.{kind}").fit(rows, to_java(Y))
         yield f"Smile {kind}", partial(model.predict, rows), partial(as_predictor(model), X)
-    frame = java("smile.data.DataFrame").of(rows, *names).merge(java("smile.data.vector.IntVector").of("y", to_java(Y)))
+    frame = java("smile.data.DataFrame").of(rows, *names).add(java("smile.data.vector.IntVector")("y", to_java(Y)))
     formula = java("smile.data.formula.Formula").lhs("y")
-    settings = java("java.util.Properties")()
-    settings.setProperty("smile.random_forest.trees", "100")
+    settings = java("smile.classification.RandomForest$Options")(100)
     forest = java("smile.classification.RandomForest").fit(formula, frame, settings)
     own = partial((java("smile.classification.DataFrameClassifier") @ forest).predict, frame)
     yield "Smile RandomForest, 100 trees", own, partial(as_predictor(forest), pd.DataFrame(X, columns=names))

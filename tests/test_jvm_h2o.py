@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from java_support import leave_faults_to_java
+from java_support import QUICK_START, leave_faults_to_java, passengers
 
 import leadline as ll
 from leadline._models import as_predictor
@@ -40,7 +40,13 @@ def cluster(tmp_path_factory):
     (folder / "nodes").write_text(f"127.0.0.1:{port}\n")
     jar = f"{h2o.__path__[0]}/backend/bin/h2o.jar"
     options = f"-ip 127.0.0.1 -web_ip 127.0.0.1 -port {port} -nthreads 2 -flatfile nodes -ice_root . -name t{port}"
-    command = ["java", "-Xmx1g", "-Dsys.ai.h2o.telemetry.disabled=true", "-jar", jar, *options.split()]
+    options += " -allow_unsupported_java"  # H2O lists Java 8 to 17, and h2o.init() passes this too
+    command = [
+        "java",
+        *f"{QUICK_START} -Xmx1g -Dsys.ai.h2o.telemetry.disabled=true -jar".split(),
+        jar,
+        *options.split(),
+    ]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as server:
         try:
             assert any("Cloud of size 1 formed" in line for line in server.stdout)
@@ -185,9 +191,8 @@ def test_a_regression_mojo(tmp_path, caplog):
 
 @pytest.fixture
 def titanic(data_folder):
-    people = pd.read_csv(data_folder / "titanic.csv")
     mojo = ll.load_model(data_folder / "titanic_h2o_mojo.zip")
-    return mojo, people.assign(CabinGiven=people.Cabin.notna(), TicketNum=0)[list(mojo.columns)]
+    return mojo, passengers(data_folder, mojo)
 
 
 def test_a_mojo_of_2019_answers_as_h2o_does(cluster, data_folder, titanic):

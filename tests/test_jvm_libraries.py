@@ -9,7 +9,7 @@ from java_support import jar_folder, leave_faults_to_java
 
 import leadline as ll
 from leadline._models import as_predictor
-from leadline._models.jvm import class_path_entries, java, start, to_java
+from leadline._models.jvm import _library_on_path, class_path_entries, java, start, to_java
 
 jpype = pytest.importorskip("jpype")
 
@@ -19,6 +19,7 @@ IS_HIGH = X[:, 1] > 5
 COLOURS = np.array(["red", "green", "blue"])
 CODES = RNG.integers(0, 3, 300).astype(np.int32)
 FRAME = pd.DataFrame({"colour": COLOURS[CODES], "c": X[:, 2], "b": X[:, 1], "a": X[:, 0]})
+CAPTURED = {"capture_output": True, "text": True}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -39,10 +40,10 @@ def saved(model, folder):
 
 def smile_frame(answers):
     scale = java("smile.data.measure.NominalScale")(*COLOURS.tolist())
-    field = java("smile.data.type.StructField")("colour", java("smile.data.type.DataTypes").IntegerType, scale)
+    field = java("smile.data.type.StructField")("colour", java("smile.data.type.DataTypes").IntType, scale)
     whole, real = java("smile.data.vector.IntVector"), java("smile.data.vector.DoubleVector")
-    response = (whole if answers.dtype.kind == "i" else real).of("y", to_java(answers))
-    return java("smile.data.DataFrame").of(to_java(X), "a", "b", "c").merge(response, whole.of(field, to_java(CODES)))
+    response = (whole if answers.dtype.kind == "i" else real)("y", to_java(answers))
+    return java("smile.data.DataFrame").of(to_java(X), "a", "b", "c").add(response, whole(field, to_java(CODES)))
 
 
 def on_formula(kind, formula, answers):
@@ -67,7 +68,8 @@ def test_a_smile_classifier_on_arrays(logistic, jars, tmp_path):
 
 def test_a_smile_regressor_on_arrays():
     kernel = java("smile.math.kernel.GaussianKernel")(3.0)
-    model = java("smile.regression.SVM").fit(to_java(X), to_java(X[:, 0].copy()), kernel, 0.5, 1.0, 0.01)
+    options = java("smile.regression.SVM$Options")(0.5, 1.0, 0.01)
+    model = java("smile.regression.SVM").fit(to_java(X), to_java(X[:, 0].copy()), kernel, options)
     assert as_predictor(model)(X).tolist() == [model.predict(row) for row in to_java(X)]
 
 
@@ -194,7 +196,7 @@ def test_bad_sources_are_named(logistic, tmp_path):
 def command(file, *options, **variables):
     pd.DataFrame(X, columns=list("abc")).to_csv(table := file.with_name("rows.csv"), index=False)
     arguments = [sys.executable, "-m", "leadline", "summarize", file, table, "--trust", *options]
-    return subprocess.run(arguments, env=os.environ | {"CLASSPATH": ""} | variables, capture_output=True, text=True)
+    return subprocess.run(arguments, env=os.environ | {"CLASSPATH": ""} | variables, **CAPTURED)
 
 
 def test_the_command_line_takes_a_class_path(logistic, jars, tmp_path):
@@ -204,7 +206,28 @@ def test_the_command_line_takes_a_class_path(logistic, jars, tmp_path):
     assert command(file, CLASSPATH=str(jars)).returncode == 0
 
 
+def test_java_warns_of_nothing(jars, tmp_path):
+    file = archived(network("SOFTMAX", "MCXENT", np.eye(2)[IS_HIGH * 1])[0], tmp_path)
+    script = "import sys, leadline, numpy; leadline.load_model(sys.argv[1], trust=True)(numpy.ones((2, 3)))"
+    run = subprocess.run([sys.executable, "-c", script, file], env=os.environ | {"CLASSPATH": str(jars)}, **CAPTURED)
+    assert run.returncode == 0
+    assert "WARNING" not in run.stderr
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="the library has another name")
 def test_a_java_that_does_not_start_is_reported(logistic, tmp_path):
     (tmp_path / "libjvm.so").touch()
     assert "Cannot start Java" in command(saved(logistic, tmp_path), JAVA_HOME=str(tmp_path)).stderr
+
+
+def test_the_java_on_the_path_is_taken_unless_java_home_names_one(tmp_path, monkeypatch):
+    program, library = tmp_path / "jdk/bin/java", tmp_path / "jdk/lib/server/libjvm.so"
+    for file in (program, library):
+        file.parent.mkdir(parents=True)
+        file.touch(0o755)
+    (tmp_path / "java").symlink_to(program)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("JAVA_HOME", raising=False)
+    assert _library_on_path() == library
+    monkeypatch.setenv("JAVA_HOME", "elsewhere")
+    assert _library_on_path() is None

@@ -45,11 +45,11 @@ def _n_classes(layer: Any, network: Any) -> int:
     return 2 if width == 1 and hasattr(layer, "getLossFn") and "BinaryXENT" in str(layer.getLossFn()) else 0
 
 
-def _probabilities(call: "_Call", batch: Any) -> Array:
+def _probabilities(call: _Call, batch: Any) -> Array:
     return as_probabilities(as_scores(call(batch)))
 
 
-def _likeliest(call: "_Call", batch: Any) -> Array:
+def _likeliest(call: _Call, batch: Any) -> Array:
     outputs = call(batch)
     if np.isnan(outputs).any():
         raise InputError("The network answered NaN, as it does where a value is missing. Fill the gaps first.")

@@ -1,6 +1,7 @@
 """The Java virtual machine of this process, through JPype."""
 
 import os
+import shutil
 import sys
 import threading
 from collections.abc import Iterable
@@ -12,6 +13,7 @@ from leadline._tables import Array
 
 ClassPath = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
+_ALLOW_UNSAFE = "--sun-misc-unsafe-memory-access=allow"  # or Java warns about Deeplearning4j's JavaCPP
 _starting = threading.Lock()
 _added: set[str] = set()
 
@@ -53,10 +55,17 @@ def start(entries: Iterable[str]) -> None:
         if jpype.isJVMStarted():
             return
         try:
-            # Ctrl-C stays Python's. Before Java 18, the locale would decide how a MOJO's categories are read.
-            jpype.startJVM("-Dfile.encoding=UTF-8", interrupt=False)
+            jpype.startJVM(_ALLOW_UNSAFE, jvmpath=_library_on_path(), interrupt=False)  # Ctrl-C stays Python's
         except (jpype.JVMNotFoundException, jpype.JVMNotSupportedException, OSError, RuntimeError) as error:
-            raise InputError(f"Cannot start Java. Install Java 11 or newer, or set JAVA_HOME. ({error})") from error
+            raise InputError(f"Cannot start Java. Install Java 25 or newer, or set JAVA_HOME. ({error})") from error
+
+
+def _library_on_path() -> Path | None:
+    """Spark and Maven take the `java` on the PATH where there is no JAVA_HOME. On Linux, JPype takes /usr/bin/java."""
+    if os.environ.get("JAVA_HOME") or not (program := shutil.which("java")):
+        return None
+    library = Path(program).resolve().parent.parent / "lib" / "server" / "libjvm.so"
+    return library if library.is_file() else None
 
 
 def java(name: str) -> Any:

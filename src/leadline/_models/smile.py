@@ -34,7 +34,7 @@ def smile_predictor(model: Any) -> Predictor:
         return described("number")
     classes = tuple(map(int, model.classes()))
     ask = _frame_probabilities if on_frames else _row_probabilities
-    return described("class", classes, partial(ask, model, feed) if model.soft() else None)
+    return described("class", classes, partial(ask, model, feed) if model.isSoft() else None)
 
 
 def _rows(batch: Any) -> Any:
@@ -61,20 +61,19 @@ class _Frames:
     """Makes Smile DataFrames of the columns that the formula reads."""
 
     def __init__(self, model: Any) -> None:
-        terms = {str(field.name): field for field in model.schema().fields()}
+        terms = {str(field.name()): field for field in model.schema().fields()}
         read = [str(name) for term in model.formula().predictors() for name in _variables(term, terms)]
-        if whole := [name for name, field in terms.items() if name not in read and field.type.isIntegral()]:
+        if whole := [name for name, field in terms.items() if name not in read and field.dtype().isIntegral()]:
             raise InputError(f"The Smile formula works out {whole[0]} in integers. Fit it on columns of doubles.")
         names = list(dict.fromkeys([name for name in terms if name in read] + read))
         self._scales = [_scale(terms.get(name)) for name in names]
         levels = [None if scale is None else list(map(str, scale.levels())) for scale in self._scales]
         self.inputs = NamedInputs(names, levels, gaps=False)
-        self._makers = list(map(_vector_maker, names, self._scales))
+        self._makers = list(map(_vector_maker, names, self._scales, strict=True))
 
     def __call__(self, batch: Any) -> Any:
         columns = np.ascontiguousarray(self.inputs(batch).T)
-        vectors = java("[Lsmile.data.vector.BaseVector;")([m(c) for m, c in zip(self._makers, columns, strict=True)])
-        return java("smile.data.DataFrame").of(vectors)
+        return java("smile.data.DataFrame")(*(make(column) for make, column in zip(self._makers, columns, strict=True)))
 
 
 def _variables(term: Any, terms: dict[str, Any]) -> list[str]:
@@ -82,13 +81,14 @@ def _variables(term: Any, terms: dict[str, Any]) -> list[str]:
 
 
 def _scale(field: Any) -> Any:
-    return field.measure if field is not None and is_a(field.measure, "smile.data.measure.CategoricalMeasure") else None
+    measure = None if field is None else field.measure()
+    return measure if is_a(measure, "smile.data.measure.CategoricalMeasure") else None
 
 
 def _vector_maker(name: str, scale: Any) -> Callable[[Array], Any]:
     if scale is None:
-        make = partial(java("smile.data.vector.DoubleVector").of, name)
+        make = partial(java("smile.data.vector.DoubleVector"), name)
         return lambda values: make(to_java(values))
-    field = java("smile.data.type.StructField")(name, java("smile.data.type.DataTypes").IntegerType, scale)
-    make, values = partial(java("smile.data.vector.IntVector").of, field), np.array(scale.values())
+    field = java("smile.data.type.StructField")(name, java("smile.data.type.DataTypes").IntType, scale)
+    make, values = partial(java("smile.data.vector.IntVector"), field), np.array(scale.values())
     return lambda codes: make(to_java(values[codes.astype(int)]))
