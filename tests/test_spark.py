@@ -1,13 +1,17 @@
 """On real executors: two, in processes of their own, on loopback."""
 
 import datetime as dt
+import importlib.util
 import os
+import shutil
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from java_support import QUICK_START, leave_faults_to_java, passengers
 from sklearn.ensemble import RandomForestClassifier
 
 import leadline as ll
@@ -28,6 +32,9 @@ def spark():
         "spark.master": "local-cluster[2,1,1024]",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.extraJavaOptions": QUICK_START,
+        "spark.executor.extraJavaOptions": QUICK_START,
+        "spark.locality.wait": "0",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": "2",
@@ -239,6 +246,20 @@ def test_an_onnx_model_travels(spark, tmp_path):
     frame = in_spark(spark, pd.DataFrame(data, columns=["p", "q"]).assign(id=range(200)))
     found = by_id(explainer.explain_many(frame, keep=["id"]))
     pd.testing.assert_frame_equal(found, explainer.explain_many(data).to_frame())
+
+
+def test_a_mojo_travels(spark, data_folder, tmp_path):
+    pytest.importorskip("jpype")
+    if not importlib.util.find_spec("h2o"):
+        pytest.skip("h2o, which has the classes that score a MOJO, is not installed")
+    leave_faults_to_java()
+    mojo = ll.load_model(file := Path(shutil.copy(data_folder / "titanic_h2o_mojo.zip", tmp_path)))
+    file.unlink()  # an executor on another machine would not have it
+    data = passengers(data_folder, mojo)
+    explainer = ll.Explainer(mojo, data)
+    found = by_id(explainer.explain_many(in_spark(spark, data[:6].assign(id=range(6))).repartition(2), keep=["id"]))
+    pd.testing.assert_frame_equal(found, explainer.explain_many(data[:6]).to_frame())
+    assert set(found["prediction"]) == {0, 1}
 
 
 def test_bad_calls_are_refused_at_once(spark, loans, explainer, tmp_path):

@@ -34,7 +34,7 @@ class Spark(Executor):
         context = self.session.sparkContext
         return max(int(context.defaultParallelism) // int(context.getConf().get("spark.task.cpus", "1")), 1)
 
-    def send(self, function: Callable[[Any], Any]) -> "Parcel":
+    def send(self, function: Callable[[Any], Any]) -> Parcel:
         return Parcel(uuid.uuid4().hex, self.session.sparkContext.broadcast(packed(function)))
 
     @contextmanager
@@ -49,12 +49,12 @@ class Spark(Executor):
             pool.shutdown()
             parcel.broadcast.destroy()
 
-    def _map(self, pool: ThreadPoolExecutor, parcel: "Parcel", tasks: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+    def _map(self, pool: ThreadPoolExecutor, parcel: Parcel, tasks: Sequence[Any]) -> Iterator[tuple[int, Any]]:
         """A job for each task, since a job's results come only when all of it is done."""
         for done in as_completed(pool.submit(self._run, parcel, tasks, at) for at in range(len(tasks))):
             yield done.result()
 
-    def _run(self, parcel: "Parcel", tasks: Sequence[Any], position: int) -> tuple[int, Any]:
+    def _run(self, parcel: Parcel, tasks: Sequence[Any], position: int) -> tuple[int, Any]:
         from py4j.protocol import Py4JJavaError  # type: ignore[import-untyped,import-not-found,unused-ignore]
         from pyspark.errors import PySparkException
 

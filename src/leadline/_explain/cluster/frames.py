@@ -46,7 +46,7 @@ class Reader:
     zone: str
 
     @classmethod
-    def of(cls, frame: Any, reference: Table, others: Sequence[str] = ()) -> "Reader":
+    def of(cls, frame: Any, reference: Table, others: Sequence[str] = ()) -> Reader:
         """Beside an array, which has no names, all columns but the `others` count in their order."""
         names = list(reference.names)
         if isinstance(reference.native, np.ndarray) and set(names).isdisjoint(frame.columns):

@@ -31,7 +31,7 @@ class Source:
     n_sampled: int = 0
 
     @classmethod
-    def open(cls, data: Any, seed: int, sample_rows: int | None) -> tuple["Source", Any]:
+    def open(cls, data: Any, seed: int, sample_rows: int | None) -> tuple[Source, Any]:
         """Also gives the reference rows."""
         if not is_spark_frame(data):
             if sample_rows is not None:
