@@ -1,6 +1,6 @@
 """leadline beside alibi and anchor-exp: python benchmarks/anchors.py [CASE ...] [--jobs N]
 
-Needs LEADLINE_DATA. The first run installs the peers into benchmarks/.work.
+Needs LEADLINE_DATA. The first run installs the peers into benchmarks/.work, with python3.12 or PEERS_PYTHON.
 """
 
 import argparse
@@ -9,7 +9,6 @@ import pickle
 import subprocess
 import sys
 import time
-import venv
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -33,7 +32,8 @@ PEERS = ["alibi==0.9.6", "anchor-exp==0.0.2.0", "click", "numpy<2", f"scikit-lea
 def peers_python() -> Path:
     python, done = WORK / "peers" / "bin" / "python", WORK / "peers" / "installed"
     if not done.exists() or done.read_text() != str(PEERS):
-        venv.create(WORK / "peers", with_pip=True, clear=True)
+        old_python = os.environ.get("PEERS_PYTHON", "python3.12")  # the last that NumPy 1 has builds for
+        subprocess.run([old_python, "-m", "venv", "--clear", WORK / "peers"], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", *PEERS], check=True)
         done.write_text(str(PEERS))
     return python

@@ -38,7 +38,7 @@ class Trial:
     trusted: np.ndarray
 
     @classmethod
-    def draw(cls, on: planting.Ground, truth: np.ndarray, labels: np.ndarray, seed: int) -> "Trial":
+    def draw(cls, on: planting.Ground, truth: np.ndarray, labels: np.ndarray, seed: int) -> Trial:
         order = np.random.default_rng([seed, 1]).permutation(len(truth))
         return cls(on, truth, labels, order[N_TRUSTED:], order[:N_TRUSTED])
 

@@ -205,7 +205,7 @@ def test_an_excluded_column_need_not_be_in_the_sample():
         (parity, None, "not a model"),
         (TAMPERED, "last", "a model, a .data, labels. pair or None"),
         (TAMPERED, SAMPLE, "a model, a .data, labels. pair or None"),
-        (TAMPERED, (SAMPLE, parity(SAMPLE)[1:]), "`trusted` must be one value for each of the data's 500"),
+        (TAMPERED, (SAMPLE, parity(SAMPLE)[1:]), "`trusted` must be one value for each of the trusted sample's 500"),
         (TAMPERED, (SAMPLE, [None, *parity(SAMPLE)[1:]]), "`trusted` has missing"),
         (TAMPERED, (SAMPLE, "label"), "not in the trusted sample"),
         (TAMPERED, (SAMPLE, np.char.upper(parity(SAMPLE))), "name their classes differently"),

@@ -221,7 +221,7 @@ def test_bad_input_is_named(image, options, message):
 def test_certified_digits_hold_on_every_way_to_hide_the_rest(data_folder):
     with np.load(data_folder / "mnist_5k.npz") as data:
         images, labels = data["images"] / 255, data["labels"]
-    fitted = LogisticRegression(C=0.05, max_iter=500).fit(images[::5].reshape(1000, -1), labels[::5])
+    fitted = LogisticRegression(alpha=20, max_iter=500).fit(images[::5].reshape(1000, -1), labels[::5])
     tiles = np.arange(9).reshape(3, 3).repeat([10, 8, 10], axis=0).repeat([10, 8, 10], axis=1)
     kept = np.array(list(itertools.product([False, True], repeat=9)))[:, tiles]
 

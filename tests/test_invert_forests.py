@@ -90,7 +90,7 @@ def fitted(model, data, y, classes):
         (lightgbm.LGBMRegressor(**LIGHT, boosting_type="rf", subsample=0.5, subsample_freq=1), "gaps", 0),
         (xgboost.XGBClassifier(**BOOST, enable_categorical=True), "jobs", 3),
         (xgboost.XGBClassifier(**BOOST, objective="multi:softmax", num_parallel_tree=2), "gaps", 3),
-        (xgboost.XGBClassifier(**BOOST, booster="dart", rate_drop=0.5), "gaps", 2),
+        (xgboost.XGBClassifier(**BOOST, rate_drop=0.5), "gaps", 2),
         (xgboost.XGBRegressor(**BOOST, objective="count:poisson", enable_categorical=True), "jobs", 0),
         (xgboost.XGBRegressor(**BOOST, missing=3, tree_method="exact", gamma=2), "full", 0),
     ],

@@ -81,7 +81,11 @@ def test_an_unfitted_model_is_refused(library):
         (xgboost.XGBClassifier(**XGB), TWO),
         (xgboost.XGBClassifier(**XGB), THREE),
         (xgboost.XGBClassifier(**XGB, objective="multi:softmax"), THREE),
-        (xgboost.XGBClassifier(**XGB, booster="gblinear"), TWO),
+        pytest.param(
+            xgboost.XGBClassifier(**XGB, booster="gblinear"),
+            TWO,
+            marks=pytest.mark.filterwarnings("ignore:.*`booster=gblinear` is deprecated"),
+        ),
     ],
 )
 def test_a_bare_booster_predicts_classes(model, labels):
@@ -205,7 +209,7 @@ class Blurred(naive_bayes.GaussianNB):
 
 
 SCORED = CLASSIFIERS | {
-    "search": lambda: GridSearchCV(CLASSIFIERS["pipeline"](), {"logisticregression__C": [1, 2]}, cv=2),
+    "search": lambda: GridSearchCV(CLASSIFIERS["pipeline"](), {"logisticregression__alpha": [1, 2]}, cv=2),
     "lightgbm in a pipeline": lambda: make_pipeline(CLASSIFIERS["lightgbm"]()),
     "svm": LinearSVC,
     "ridge": RidgeClassifier,

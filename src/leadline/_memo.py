@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, Generic, TypeVar
-
-Value = TypeVar("Value")
+from typing import Any
 
 
-class Memo(Generic[Value]):
+class Memo[Value]:
     """The latest results of a method. A copy starts empty."""
 
     def __init__(self, method: Callable[..., Value], size: int) -> None:

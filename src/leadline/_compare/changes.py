@@ -50,7 +50,7 @@ class Changes:
     def changed(self) -> Array:
         return np.asarray(self.outcomes != SAME)
 
-    def take(self, rows: Array) -> "Changes":
+    def take(self, rows: Array) -> Changes:
         truth = None if self.truth is None else self.truth[rows]
         return replace(self, before=self.before[rows], after=self.after[rows], truth=truth)
 

@@ -103,4 +103,4 @@ def _suspects(verdict: Verdict, space: TableSpace) -> tuple[Suspect, ...]:
         for side in (changes.after, changes.before)
     )
     fields = (rows, labels, expected, verdict.scores[rows], findings[rows])
-    return tuple(map(Suspect, *(field.tolist() for field in fields)))
+    return tuple(map(Suspect, *(field.tolist() for field in fields), strict=True))

@@ -135,7 +135,7 @@ def _probed(
                 moved = shifts(finding, rows, *probe.sides)  # a row far from both boundaries has the shortest reasons
                 first, second = probe.anchors(finding, rows[0 if moved is None else moved.argmax()])
                 found[place] = replace(finding, before_anchor=first, after_anchor=second)
-    except (OutOfRowsError, OutOfTimeError):
+    except OutOfRowsError, OutOfTimeError:
         return found, unseen, ["The budget ran out, so not all was asked of the models. The findings are complete."]
     return found, unseen, []
 

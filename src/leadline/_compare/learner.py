@@ -22,7 +22,7 @@ class Rows(NamedTuple):
     inputs: Array
     labels: Array  # positions in a scale's classes, or numbers
 
-    def take(self, rows: Array) -> "Rows":
+    def take(self, rows: Array) -> Rows:
         return Rows(self.inputs[rows], self.labels[rows])
 
 
@@ -32,7 +32,7 @@ class Guess(NamedTuple):
     own: Array  # and that of the row's label
 
     @classmethod
-    def sure(cls, expected: Array, labels: Array) -> "Guess":
+    def sure(cls, expected: Array, labels: Array) -> Guess:
         return cls(expected, np.ones(len(labels)), (expected == labels).astype(float))
 
 

@@ -163,5 +163,5 @@ def _chance(data: Changes, matched: Array, trusted: Changes, trusted_matched: Ar
 
 def _overlap(first: Lead, second: Lead, rows: Array) -> float:
     return float(
-        (first.matched & second.matched & rows).sum() / max(((first.matched | second.matched) & rows).sum(), 1)
+        (first.matched & second.matched & rows).sum() / max(int(((first.matched | second.matched) & rows).sum()), 1)
     )

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from leadline._results.checkpoint import Checkpoint
 from leadline._run import Executor, Mapper, check_executor
 from leadline._tables import Array
 
-Value = TypeVar("Value")
 Explain = Callable[[Any, float], Iterator[tuple[int, Anchor]]]  # some inputs and a deadline; anchors by position
 LOTS_A_WORKER, MAX_LOT, MAX_SAVED_LOT, MAX_LOT_HERE = 6, 20_000, 2000, 100_000
 
@@ -60,7 +59,7 @@ def gather(
     return found
 
 
-def with_calls_spread(caller: Caller, executor: Executor | None, work: Callable[[], Value]) -> Value:
+def with_calls_spread[Value](caller: Caller, executor: Executor | None, work: Callable[[], Value]) -> Value:
     """Do `work` with each batch for the model split over the workers."""
     check_executor(executor)
     if executor is None:

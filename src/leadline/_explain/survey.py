@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from leadline._search import Layout, Library, Rows, Search
 from leadline._spaces import Bisection, Grid, find_boundaries, find_movers
 from leadline._tables import Array, Table
 
-Result = TypeVar("Result")
 N_PAIRS, MIN_PAIRS = 512, 32
 MAX_SURVEYED_CLASSES = 100
 MINED_BINS = 30_000  # searches times their bins, for each prediction
@@ -28,7 +26,7 @@ class Shelf:
     search: Search
     mined: Library
     verdicts: dict[int, Verdict] = field(default_factory=dict)
-    narrower: dict[int, "Shelf"] = field(default_factory=dict)  # what takes the place of a candidate that failed
+    narrower: dict[int, Shelf] = field(default_factory=dict)  # what takes the place of a candidate that failed
 
 
 class Survey:
@@ -96,7 +94,7 @@ class Survey:
         first, second, numbers = np.concatenate(pairs, axis=1)
         return sources[first], sources[second], numbers
 
-    def _run(self, bisection: Bisection[Result]) -> Result:
+    def _run[Result](self, bisection: Bisection[Result]) -> Result:
         try:
             pairs, sources = next(bisection)
             while True:

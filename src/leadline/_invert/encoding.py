@@ -122,7 +122,7 @@ def _steps(model: Any) -> Iterator[Any]:
 
 
 def _first_strands(inputs: Inputs, transformers: Sequence[Any]) -> list[Strand]:
-    table, strands = inputs.space.table, {}
+    table, strands = inputs.space.table, dict[str, Strand]()
     for number, dimension in enumerate(inputs.dimensions):
         strand = Strand(number, None if dimension.free else dimension.known)
         strands |= {table.names[position]: strand for position in dimension.positions}
@@ -143,7 +143,7 @@ def _through(transformer: Any, strands: list[Strand]) -> list[Strand]:
         return list(_side_by_side(transformer, strands))
     if name in ("OneHotEncoder", "OrdinalEncoder"):
         widths = transformer._n_features_outs if name == "OneHotEncoder" else [1] * len(strands)
-        coded = map(_coded, strands, transformer.categories_)
+        coded = map(_coded, strands, transformer.categories_, strict=True)
         return [strand for strand, width in zip(coded, widths, strict=True) for _ in range(width)]
     if name == "SimpleImputer":
         return _imputed(transformer, strands)

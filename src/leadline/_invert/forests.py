@@ -24,7 +24,7 @@ def read_forest(problem: Problem) -> Forest | None:
     try:
         encoding = read_encoding(problem)
         return _read(problem, encoding) if encoding else None
-    except (UnreadableError, ModelError):
+    except UnreadableError, ModelError:
         return None
 
 

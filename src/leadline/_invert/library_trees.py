@@ -57,7 +57,7 @@ def read_ensemble(estimator: Any, batch: Any) -> Ensemble:
 
 def _averaged(estimators: Sequence[Any]) -> Ensemble:
     values = [one.tree_.value.reshape(one.tree_.node_count, -1) / len(estimators) for one in estimators]
-    return Ensemble(list(map(_sklearn_tree, estimators, values)), np.zeros(values[0].shape[1]), "identity")
+    return Ensemble(list(map(_sklearn_tree, estimators, values, strict=True)), np.zeros(values[0].shape[1]), "identity")
 
 
 def _boosted(model: Any) -> Ensemble:
@@ -155,10 +155,10 @@ def _xgboost(estimator: Any, batch: Any) -> Ensemble:
     link, outer = _link(XGBOOST_LINKS, learner["objective"]["name"]), learner["gradient_booster"]
     if outer["name"] == "gblinear":
         raise UnreadableError
-    model, width = outer.get("gbtree", outer)["model"], max(int(learner["learner_model_param"]["num_class"]), 1)
+    model, width = outer["model"], max(int(learner["learner_model_param"]["num_class"]), 1)
     best = None if booster is estimator else booster.attr("best_iteration")  # a bare booster uses all its trees
     rounds = booster.num_boosted_rounds() if best is None else int(best) + 1
-    weights = outer.get("weight_drop") or [1] * len(model["trees"])
+    weights = model.get("weight_drop") or [1] * len(model["trees"])
     parts = zip(model["trees"][: model["iteration_indptr"][rounds]], model["tree_info"], weights, strict=False)
     trees = [_xgboost_tree(tree, score, width, weight) for tree, score, weight in parts]
     for low, high in _xgboost_gaps(getattr(estimator, "missing", None), batch):
@@ -214,7 +214,7 @@ def _before_float32(thresholds: Array) -> Array:
     below = floor_to(thresholds, np.float32)
     with np.errstate(over="ignore"):
         middle = below / 2 + np.nextafter(below.astype(np.float32), np.inf).astype(float) / 2
-        return np.where(middle.astype(np.float32) <= thresholds, middle, np.nextafter(middle, -np.inf))
+        return np.asarray(np.where(middle.astype(np.float32) <= thresholds, middle, np.nextafter(middle, -np.inf)))
 
 
 def _code_cuts(codes: Array, *, go_left: bool, least: int = 0) -> Array:

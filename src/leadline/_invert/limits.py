@@ -32,7 +32,7 @@ class Allowed:
             (inside & ~np.isin(numbers, self.barred) if self.barred else inside) | (np.isnan(numbers) & self.missing)
         )
 
-    def both(self, other: "Allowed") -> "Allowed":
+    def both(self, other: Allowed) -> Allowed:
         lists = [one.listed for one in (self, other) if one.listed is not None]
         joint = Allowed(
             max(self.low, other.low),

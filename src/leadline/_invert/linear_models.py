@@ -41,7 +41,7 @@ def read_linear(problem: Problem) -> Linear | None:
     try:
         encoding = read_encoding(problem)
         return _read(problem, encoding) if encoding and _is_linear(encoding.estimator) else None
-    except (UnreadableError, ModelError):
+    except UnreadableError, ModelError:
         return None
 
 

@@ -57,7 +57,7 @@ def _found(problem: Problem, net: Any, *, is_given: bool) -> tuple[Array, list[s
     return found, notes
 
 
-def _trained(problem: Problem, sampler: "Sampler", net: Any) -> tuple[Array, list[str]]:
+def _trained(problem: Problem, sampler: Sampler, net: Any) -> tuple[Array, list[str]]:
     """Ever longer rounds, until there are answers to choose from. Time decides only whether another begins."""
     x, found = sampler.shown(sampler.rows), sampler.rows[:0]
     epochs = max(FIRST_PASSES // x.shape[1], 1)

@@ -32,7 +32,8 @@ class Tree:
         return self.cuts[node] if node in self.cuts else self.threshold[node : node + 1]
 
     def goes_left(self, node: int, numbers: Array) -> Array:
-        return np.where(np.isnan(numbers), self.missing_left[node], self.cuts_of(node).searchsorted(numbers) % 2 == 0)
+        left = self.cuts_of(node).searchsorted(numbers) % 2 == 0
+        return np.asarray(np.where(np.isnan(numbers), self.missing_left[node], left))
 
     def leaves(self, matrix: Array) -> Array:
         """The leaf that each row ends in."""

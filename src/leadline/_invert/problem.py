@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from leadline._results import Anchor
 from leadline._rules import Prediction, Rule
 from leadline._tables import Array, Value, plain
 
-Read = TypeVar("Read")
 DEFAULT_SECONDS = 10.0
 N_FIRST, MAX_REAL_ROWS = 256, 32_768
 
@@ -91,7 +90,7 @@ class Problem:
     def decision(self) -> str:
         return self._scores.decision if self._scores.has_classes else self.predictor.decision or "the model's output"
 
-    def once(self, read: "Callable[[Problem], Read]") -> Read:
+    def once[Read](self, read: Callable[[Problem], Read]) -> Read:
         """What `read` makes of the model, which is needed both to choose a method and to run it."""
         if read not in self._read:
             self._read[read] = read(self)

@@ -23,7 +23,7 @@ class Sum:
     offset: float = 0.0
 
     @classmethod
-    def of(cls, parts: Sequence["Sum"], offset: float = 0.0) -> "Sum":
+    def of(cls, parts: Sequence[Sum], offset: float = 0.0) -> Sum:
         return cls(
             [variable for part in parts for variable in part.variables],
             np.concatenate([np.zeros(0), *(part.weights for part in parts)]),
@@ -31,7 +31,7 @@ class Sum:
             math.fsum([offset, *(part.offset for part in parts)]),
         )
 
-    def __neg__(self) -> "Sum":
+    def __neg__(self) -> Sum:
         return Sum(self.variables, -self.weights, self.ranges, -self.offset)
 
     @property

@@ -66,7 +66,7 @@ def _tables(encoding: Encoding, problem: Problem, columns: Sequence[int]) -> dic
     shared: dict[tuple[int, int], list[int]] = {}
     for column in columns:
         shared.setdefault((encoding.strands[column].feature, id(encoding.strands[column].steps)), []).append(column)
-    tables = {}
+    tables: dict[int, Any] = {}
     for (feature, _), own in shared.items():
         steps: Any = encoding.strands[own[0]].steps
         if len(steps) * len(encoding.strands) > MAX_CELLS:

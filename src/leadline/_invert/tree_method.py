@@ -60,7 +60,7 @@ def by_tree(problem: Problem, forest: Forest | None, *, with_regions: bool) -> P
     )
 
 
-def _doubts(walk: "_Walk", *, found: bool) -> Iterator[str]:
+def _doubts(walk: _Walk, *, found: bool) -> Iterator[str]:
     if walk.cut_short:
         yield "The time ran out, so regions may be missing or unmerged. Raise the budget."
     elif not found and walk.skips_leaves():

@@ -81,7 +81,7 @@ class Endpoint:
         try:
             with self._slots:
                 response, data = self._exchange(self._request(path, content))
-        except (httpx.TimeoutException, TimeoutError):
+        except httpx.TimeoutException, TimeoutError:
             text = f"gave no answer within {self.timeout:g} s. Raise the option timeout, or lower batch_size."
             return Failure(text, may_pass=True)
         except (httpx.TransportError, httpx.InvalidURL, UnicodeError) as error:

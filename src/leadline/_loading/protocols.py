@@ -73,7 +73,7 @@ class OpenInference:
     output: str | None
 
     @classmethod
-    def described(cls, metadata: Mapping[str, Any], layout: str | None, output: str | None) -> "OpenInference":
+    def described(cls, metadata: Mapping[str, Any], layout: str | None, output: str | None) -> OpenInference:
         inputs = tuple(
             Input(str(given["name"]), str(given["datatype"]), tuple(map(int, given["shape"])), _content_type(given))
             for given in metadata.get("inputs") or ()

@@ -64,7 +64,7 @@ def read_served(
 class Served:
     """Splits a batch into requests, and joins their answers in order."""
 
-    endpoint: "Endpoint"
+    endpoint: Endpoint
     path: str
     protocol: OpenInference | MlflowScoring
     batch_size: int | None
@@ -111,7 +111,7 @@ class Served:
         return ModelError(f"The model at {self.endpoint.address.origin}{self.path} {text}")
 
 
-def _open_inference(endpoint: "Endpoint", layout: str | None, output: str | None, batch_size: int | None) -> Predictor:
+def _open_inference(endpoint: Endpoint, layout: str | None, output: str | None, batch_size: int | None) -> Predictor:
     address = endpoint.address
     known = _MODEL_PATH.fullmatch(address.path)
     metadata = endpoint.ask(known[1], absent=_NO_METADATA) if known else None
@@ -129,7 +129,7 @@ def _open_inference(endpoint: "Endpoint", layout: str | None, output: str | None
     )
 
 
-def _described(endpoint: "Endpoint", metadata: Any, layout: str | None, output: str | None) -> OpenInference:
+def _described(endpoint: Endpoint, metadata: Any, layout: str | None, output: str | None) -> OpenInference:
     try:
         return OpenInference.described(metadata or {}, layout, output)
     except InputError:

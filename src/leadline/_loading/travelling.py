@@ -3,16 +3,14 @@
 import threading
 import uuid
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 _KEPT = 4  # a worker outlives a run, and must not hold every model that it was ever sent
-_arrived: dict[str, "Travelling[Any]"] = {}
+_arrived: dict[str, Travelling[Any]] = {}
 _arriving = threading.Lock()
 
 
-class Travelling(Generic[T]):
+class Travelling[T]:
     """`get()` gives `opener(*arguments)`, made on first use and once in each process, however often this is sent.
 
     `opener` is a module-level function. The arguments are a file's bytes and options, since a worker may lack the file.
@@ -37,9 +35,9 @@ class Travelling(Generic[T]):
         return _arrive, (self._key, self._opener, self._arguments)
 
 
-def _arrive(key: str, opener: Callable[..., T], arguments: tuple[Any, ...]) -> Travelling[T]:
+def _arrive[T](key: str, opener: Callable[..., T], arguments: tuple[Any, ...]) -> Travelling[T]:
     with _arriving:
-        model = _arrived[key] = _arrived.pop(key, None) or Travelling(opener, *arguments)
+        model = _arrived[key] = _arrived.pop(key) if key in _arrived else Travelling(opener, *arguments)
         model._key = key
         if len(_arrived) > _KEPT:
             del _arrived[next(iter(_arrived))]

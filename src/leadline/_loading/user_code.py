@@ -53,4 +53,8 @@ def _import_file(file: Path) -> ModuleType:
     assert spec.loader is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
+    if name != file.stem:  # a worker could not import it under that name
+        import cloudpickle
+
+        cloudpickle.register_pickle_by_value(module)
     return module

@@ -72,7 +72,7 @@ def _as_columns(types: dict[Any, str], optional: set[str], batch: Any) -> pd.Dat
     batch = np.array(batch, object)[:, None] if isinstance(batch, list) else _as_pandas(batch)
     names = [name for name in types if name not in optional or name in getattr(batch, "columns", types)]
     if isinstance(batch, pd.DataFrame):
-        if list(batch.columns) == names and all(map(_is_typed, batch.dtypes, map(types.get, names))):
+        if list(batch.columns) == names and all(map(_is_typed, batch.dtypes, map(types.get, names), strict=True)):
             return batch
         batch = batch if all(isinstance(name, str) for name in names) else batch.to_numpy(object)
     columns = zip(names, columns_named(list(map(str, names)), batch), strict=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from leadline._tables import Array
 
@@ -50,4 +50,4 @@ class Tiles:
     signed: bool = True
 
 
-Figure: TypeAlias = Chart | Heatmap | Tiles
+Figure = Chart | Heatmap | Tiles

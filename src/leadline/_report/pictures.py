@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class Photo:
     pixels: Array  # RGB
     steps: Array  # for each place the step that keeps it, or 0; of any resolution
 
-    def resized(self, height: int, width: int) -> "Photo":
+    def resized(self, height: int, width: int) -> Photo:
         from PIL import Image
 
         shrinking = width < self.pixels.shape[1]
@@ -124,7 +124,7 @@ class Plot:
         return [self.traces[number] for number in sorted(ranked[:room])], others * (len(ranked) > room)
 
 
-Drawing: TypeAlias = Excerpt | Photo | Plot
+Drawing = Excerpt | Photo | Plot
 
 
 @dataclass(frozen=True)

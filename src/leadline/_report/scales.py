@@ -28,7 +28,7 @@ class Scale:
     log: bool
 
     @classmethod
-    def around(cls, values: Array, *, log: bool) -> "Scale":
+    def around(cls, values: Array, *, log: bool) -> Scale:
         low, high = bounds(_levels(values, log))
         margin = MARGIN * (high - low) if high - low > 1e-12 * abs(high) else max(abs(high) / 10, 0.5)
         return cls(low - margin, high + margin, log)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 from leadline._report.charts import Figure
 from leadline._report.pictures import Drawing, Gallery
@@ -21,7 +20,7 @@ class Grid:
     n_unlisted: int = 0  # further lines that not even a page shows
     rest: str = ""  # where to find the lines left out, if not in the result's table
 
-    def brief(self) -> "tuple[Grid, int]":
+    def brief(self) -> tuple[Grid, int]:
         """The part for a small screen, and the number of lines left out."""
         if self.n_brief_columns is None:
             return self, self.n_unlisted
@@ -63,7 +62,7 @@ class MatrixRow:
     figures: Sequence[Sequence[str]]  # each a figure and its small print
     tone: int  # one colour for each prediction
     good: bool
-    details: "Sequence[Block]"
+    details: Sequence[Block]
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ class Bars:
         return Grid(self.title, self.header, [(bar.label, bar.text) for bar in self.bars], 1)
 
 
-Block: TypeAlias = Grid | Facts | Note | Matrix | Curve | Bars | Drawing | Gallery | Figure
+Block = Grid | Facts | Note | Matrix | Curve | Bars | Drawing | Gallery | Figure
 
 
 @dataclass(frozen=True)

@@ -27,8 +27,8 @@ class Anchors(Result, Sequence[Anchor]):
     @overload
     def __getitem__(self, position: int) -> Anchor: ...
     @overload
-    def __getitem__(self, position: slice) -> "Anchors": ...
-    def __getitem__(self, position: int | slice) -> "Anchor | Anchors":
+    def __getitem__(self, position: slice) -> Anchors: ...
+    def __getitem__(self, position: int | slice) -> Anchor | Anchors:
         if isinstance(position, slice):
             return Anchors(self.anchors[position], self.labels[position])
         return self.anchors[position]

@@ -51,7 +51,7 @@ class Codec:
         if hint == Array:
             return dump_array(value)
         if get_origin(hint) in (tuple, Sequence):
-            return list(map(self.dump, value, _item_hints(hint, len(value))))
+            return list(map(self.dump, value, _item_hints(hint, len(value)), strict=True))
         if get_origin(hint) is Mapping:
             return {str(key): self.dump(item, get_args(hint)[1]) for key, item in value.items()}
         if _is_record(hint):

@@ -43,4 +43,4 @@ def _plot(traces: Traces, units: Sequence[tuple[int, Condition]]) -> Plot:
     for step, unit in units:
         if isinstance(unit, Window) and unit.channel < len(values) and unit.span[0] < unit.span[1] <= values.shape[1]:
             marks[unit.channel].append(Mark(*unit.span, step))
-    return Plot(list(map(Trace, map(visible, traces.channels), values, marks)))
+    return Plot(list(map(Trace, map(visible, traces.channels), values, marks, strict=True)))

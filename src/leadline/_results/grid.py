@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
@@ -101,7 +100,7 @@ class Listed:
         return ", ".join(map(value_text, self.values[:MAX_NAMED])) + ", …" * (self.size > MAX_NAMED)
 
 
-Axis: TypeAlias = Interval | Listed
+Axis = Interval | Listed
 
 
 def n_points(axes: Mapping[str, Axis]) -> int:

@@ -96,7 +96,7 @@ class Inversion(Result):
             frame[name] = column
         return frame.rename_axis("answer")
 
-    def holding(self, native: Any) -> "Inversion":
+    def holding(self, native: Any) -> Inversion:
         twin = copy.copy(self)
         object.__setattr__(twin, "_native", native)
         return twin

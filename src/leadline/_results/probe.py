@@ -1,7 +1,7 @@
 """Whether a part of a network computes a given function."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from leadline._report import Block, Chart, Facts, Grid, Note, Series, View
 from leadline._results.result import Result
 from leadline._results.row import Row
 
-Verdict: TypeAlias = Literal["exact", "up to scale and offset", "monotonic", "none"]
+Verdict = Literal["exact", "up to scale and offset", "monotonic", "none"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
 _FINDINGS = {

@@ -115,7 +115,7 @@ class Solutions(Result):
 
     def _first_branches(self, most: int) -> tuple[Branch, ...]:
         firsts, lasts, sizes = (part[:most] for part in self._runs)
-        return tuple(map(Branch, self._decoded(firsts), self._decoded(lasts), sizes.tolist()))
+        return tuple(map(Branch, self._decoded(firsts), self._decoded(lasts), sizes.tolist(), strict=True))
 
     def _view(self, *, include_rows: bool = False) -> View:
         from leadline._results.solutions_view import solutions_view

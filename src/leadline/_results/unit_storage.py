@@ -2,14 +2,13 @@
 
 import base64
 import math
-from typing import Any, TypeVar
+from typing import Any
 
 from leadline._errors import InputError
 from leadline._report import open_png
 from leadline._rules import Condition, Passage, Picture, Segment, Shown, Subject, Traces, Unit, Window, Word
 
 MAX_MASK_PIXELS = 2**28
-Kind = TypeVar("Kind")
 
 
 def dump_unit(unit: Condition) -> dict[str, Any]:
@@ -92,7 +91,7 @@ def _numbers(numbers: tuple[int, ...] | None) -> list[int] | None:
     return None if numbers is None else list(map(int, numbers))
 
 
-def _typed(value: Any, kind: type[Kind]) -> Kind:
+def _typed[Kind](value: Any, kind: type[Kind]) -> Kind:
     if not isinstance(value, kind):
         raise InputError(f"it has {repr(value)[:40]} in place of a value of the type {kind.__name__}")
     return value

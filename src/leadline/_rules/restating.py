@@ -2,7 +2,6 @@
 
 import datetime as dt
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from leadline._rules.domain import Domain
 from leadline._rules.targets import Between, Near, Outputs, Prediction, prediction_text
 from leadline._tables import Value, tidy
 
-Clause: TypeAlias = list[Condition]  # holds if any one of its conditions does
+type Clause = list[Condition]  # holds if any one of its conditions does
 
 
 def answer(prediction: Prediction) -> Value:

@@ -29,7 +29,7 @@ class Rule:
     conditions: tuple[Condition, ...] = ()
 
     @classmethod
-    def parse(cls, text: str) -> "Rule":
+    def parse(cls, text: str) -> Rule:
         """Read a rule as `str(rule)` writes it."""
         if not isinstance(text, str):
             raise InputError(f"A rule is given as text, not as {type(text).__name__}.")

@@ -1,7 +1,6 @@
 """An explained text, image or series, as far as a result needs it to draw its rule."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 
 @dataclass(frozen=True)
@@ -20,7 +19,7 @@ class Traces:
     values: tuple[tuple[float | None, ...], ...]  # one tuple for each channel, with None in a gap
 
 
-Shown: TypeAlias = Passage | Picture | Traces
+Shown = Passage | Picture | Traces
 
 
 @dataclass(frozen=True)

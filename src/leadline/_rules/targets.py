@@ -4,7 +4,6 @@ import math
 import numbers
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -78,9 +77,9 @@ class Near:
 class Outputs(Mapping[Value, "Value | Between | Near"]):
     """A target for each of several outputs. It equals the dict that it was made from, and can be hashed."""
 
-    pairs: tuple[tuple[Value, "Value | Between | Near"], ...]
+    pairs: tuple[tuple[Value, Value | Between | Near], ...]
 
-    def __getitem__(self, output: Value) -> "Value | Between | Near":
+    def __getitem__(self, output: Value) -> Value | Between | Near:
         return dict(self.pairs)[output]
 
     def __iter__(self) -> Iterator[Value]:
@@ -93,7 +92,7 @@ class Outputs(Mapping[Value, "Value | Between | Near"]):
         return hash(frozenset(self.pairs))
 
 
-Prediction: TypeAlias = Value | Between | Near | Outputs
+Prediction = Value | Between | Near | Outputs
 
 
 def prediction_text(prediction: Prediction) -> str:

@@ -34,7 +34,7 @@ class Word(Unit):
     span: tuple[int, int] | None
 
     @classmethod
-    def of(cls, word: str, span: tuple[int, int] | None = None) -> "Word":
+    def of(cls, word: str, span: tuple[int, int] | None = None) -> Word:
         return cls(f"{value_text(word)} at {span[0]}" if span else f"contains {value_text(word)}", word, span)
 
     def matches(self, table: Any) -> Array:
@@ -52,7 +52,7 @@ class Segment(Unit):
     runs: tuple[int, ...]  # lengths of stretches of pixels, row by row, in turn outside and inside
 
     @classmethod
-    def of(cls, feature: str, mask: Array) -> "Segment":
+    def of(cls, feature: str, mask: Array) -> Segment:
         edges = np.flatnonzero(np.diff(mask.ravel(), prepend=False, append=False))
         return cls(feature, mask.shape, tuple(np.diff(edges, prepend=0, append=mask.size).tolist()))
 

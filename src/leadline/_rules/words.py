@@ -20,7 +20,7 @@ WORD = regex.compile(rf"{_START}{_LETTERS}*+(?:(?:{_JOINER}){_LETTERS}++)*+|{_SI
 WORD_OR_MARK = regex.compile(rf"{WORD.pattern}|(?=\S)\X", regex.V1)
 
 
-def word_spans(text: str, pattern: "regex.Pattern[str]" = WORD) -> list[Span]:
+def word_spans(text: str, pattern: regex.Pattern[str] = WORD) -> list[Span]:
     """Scripts that are written without spaces go by character, as emoji do.
 
     >>> word_spans("isn't 3.5, 很好")

@@ -3,12 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from leadline._errors import InputError
 
-Value = TypeVar("Value")
-Mapper: TypeAlias = Callable[[Sequence[Any]], Iterator[tuple[int, Any]]]  # yields each task's position and result
+type Mapper = Callable[[Sequence[Any]], Iterator[tuple[int, Any]]]  # yields each task's position and result
 
 
 class Executor(ABC):
@@ -22,7 +21,7 @@ class Executor(ABC):
     def open(self, function: Callable[[Any], Any]) -> AbstractContextManager[Mapper]:
         """Send `function` to each worker once, for any number of maps."""
 
-    def lead(self, function: Callable[[Any], Any], work: Callable[[Mapper], Value]) -> Value:
+    def lead[Value](self, function: Callable[[Any], Any], work: Callable[[Mapper], Value]) -> Value:
         """Do `work` in one process, with the workers at its service."""
         with self.open(function) as mapper:
             return work(mapper)
@@ -35,7 +34,7 @@ class Executor(ABC):
     def check_same(self, run: object) -> None:  # noqa: B027
         """Raises unless every process that runs the user's program passes an equal `run`."""
 
-    def agreed(self, find: Callable[[], Value]) -> Value:
+    def agreed[Value](self, find: Callable[[], Value]) -> Value:
         """What the leader finds, for every process that runs the user's program."""
         return find()
 

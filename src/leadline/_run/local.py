@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -62,7 +63,7 @@ class Processes(_Local):
     @contextmanager
     def open(self, function: Callable[[Any], Any]) -> Iterator[Mapper]:
         with tempfile.TemporaryDirectory(prefix="leadline-") as folder:  # only its owner can read it
-            (parcel := Path(folder) / "function").write_bytes(packed(function))
+            (parcel := Path(folder) / "function").write_bytes(pickle.dumps((sys.path, packed(function))))
             yield partial(self._map, parcel)
 
     def _map(self, parcel: Path, tasks: Sequence[Any]) -> Iterator[tuple[int, Any]]:
@@ -109,7 +110,9 @@ def _work(parcel: Path, position: int, task: Any) -> tuple[int, Any]:
 
 @lru_cache(maxsize=1)
 def _unpacked(parcel: Path) -> Any:
-    return pickle.loads(parcel.read_bytes())
+    paths, function = pickle.loads(parcel.read_bytes())
+    sys.path[:] = paths  # a worker may be older than the import of the model's module
+    return pickle.loads(function)
 
 
 def _n_cores() -> int:

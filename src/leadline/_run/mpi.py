@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from leadline._errors import InputError, LeadlineError
-from leadline._run.executor import Executor, Mapper, Value
+from leadline._run.executor import Executor, Mapper
 
 TAG = 7411
 
@@ -34,7 +34,7 @@ class MPI(Executor):
         if any(other != run for other in self._ranks.allgather(run)):
             raise InputError("The ranks have different work. Each must pass the same model, rows and options.")
 
-    def agreed(self, find: Callable[[], Value]) -> Value:
+    def agreed[Value](self, find: Callable[[], Value]) -> Value:
         found: Value = _raised(self._ranks.bcast(_caught(find) if self.leads else None))
         return found
 
@@ -49,7 +49,7 @@ class MPI(Executor):
         with threadpool_limits(most):
             yield partial(self._map, function)
 
-    def lead(self, function: Callable[[Any], Any], work: Callable[[Mapper], Value]) -> Value:
+    def lead[Value](self, function: Callable[[Any], Any], work: Callable[[Mapper], Value]) -> Value:
         with self.open(function) as mapper:
             outcome = (
                 _caught(lambda: work(lambda tasks: mapper(self._ranks.bcast(list(tasks))))) if self.leads else None

@@ -3,14 +3,13 @@
 import numbers
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 from leadline._checks import check_among, check_whole
 from leadline._errors import InputError
 from leadline._search.bandits import BANDITS, Aim, Arms, pick
 from leadline._search.lockstep import Task
 
-Result = TypeVar("Result")
 Numbered = tuple[int, ...]  # a rule, as the numbers of its conditions in the order of adding
 BINNINGS = ("quantile", "equal-width", "mdlp")
 LIMITS = {"width": (1, 100), "n_bins": (2, 200), "samples": (1, 100_000)}
@@ -96,7 +95,7 @@ def beam_search(beam: Beam, conditions: Conditions, floor: float) -> Task[Number
         hopeful = [rule for rule in candidates if precisions.get(rule, 0) >= floor] or kept[:1]
 
 
-def relay(task: Generator[Any, Any, Result], answer: Callable[[Any], Task[Sequence[Any]]]) -> Task[Result]:
+def relay[Result](task: Generator[Any, Any, Result], answer: Callable[[Any], Task[Sequence[Any]]]) -> Task[Result]:
     """Run a task whose requests are answered by `answer`, which may make requests of its own."""
     replies: Any = None
     while True:

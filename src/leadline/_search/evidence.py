@@ -5,7 +5,7 @@ A rule is a boolean array over all bins: a row matches where each of its bins is
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numba
 import numpy as np
@@ -13,11 +13,10 @@ from numba.extending import intrinsic
 
 from leadline._tables import Array
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 LONG_SCAN = 1024  # words after which a quarter of the rows will do
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc"})(function)
     with suppress(RuntimeError):  # with nowhere to write, each process compiles anew
         compiled.enable_caching()
@@ -55,7 +54,7 @@ class Rows(NamedTuple):
     layout: Layout
 
     @classmethod
-    def of(cls, codes: Array, layout: Layout) -> "Rows":
+    def of(cls, codes: Array, layout: Layout) -> Rows:
         up_to = np.zeros((layout.starts[-1], -(-len(codes) // 64)), np.uint64)
         _fill_bitsets(codes, layout.starts, up_to)
         return cls(codes, up_to, layout)

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
-Result = TypeVar("Result")
-Task: TypeAlias = Generator[Sequence[Any], Sequence[Any], Result]  # yields requests, is sent their replies
+type Task[Result] = Generator[Sequence[Any], Sequence[Any], Result]  # yields requests, is sent their replies
 
 
-def run_together(
+def run_together[Result](
     tasks: Iterable[Task[Result]], serve: Callable[[list[Any]], Sequence[Any]], width: int = 256
 ) -> Iterator[tuple[int, Result]]:
     """Yield each task's position and result as it finishes, with at most `width` tasks under way."""

@@ -18,7 +18,7 @@ class Library:
     serves: Array  # bins x candidates: allowed, and not refuted
 
     @classmethod
-    def mine(cls, search: Search, n_searches: int) -> "Library":
+    def mine(cls, search: Search, n_searches: int) -> Library:
         """Search around each hit within the bounds, in the evidence's fixed order, that no candidate serves yet."""
         seeds = search.bins(np.flatnonzero(search.hits)[:MAX_SEEDS])
         seeds, found = seeds[search.bounds[seeds].all(axis=1)], []

@@ -53,7 +53,7 @@ class Search:
         goal: Goal,
         usable: Array,
         rng: np.random.Generator,
-    ) -> "Search":
+    ) -> Search:
         layout, n_fitted = real.layout, len(pool_hits)
         codes = np.concatenate([pool.codes, real.codes[:n_fitted]])
         hits = np.concatenate([pool_hits, real_hits[:n_fitted]])
@@ -72,7 +72,7 @@ class Search:
         )
 
     @classmethod
-    def observing(cls, real: Rows, hits: Array, goal: Goal, usable: Array, rng: np.random.Generator) -> "Search":
+    def observing(cls, real: Rows, hits: Array, goal: Goal, usable: Array, rng: np.random.Generator) -> Search:
         """A search on real rows alone, for a column that no model stands behind."""
         some = Rows.of(real.codes[:MAX_FITTED], real.layout)
         return cls.over(real, hits, some, hits[:MAX_FITTED], goal._replace(changed_odds=np.inf, blend=0.0), usable, rng)
@@ -86,14 +86,14 @@ class Search:
         """The bins of these real rows, as `around` takes them."""
         return np.asarray(self.real.codes[rows] + self.layout.starts[:-1])
 
-    def wanting(self, misses: Array, hits: Array) -> "Search":
+    def wanting(self, misses: Array, hits: Array) -> Search:
         """The search in which only these real rows count for and against a rule's coverage."""
         rows = misses | hits
         share = rows.mean()
         wanted = Rows.of(self.real.codes[rows], self.layout).counting(share * misses[rows], share * hits[rows])
         return replace(self, wanted=wanted)
 
-    def learn(self, codes: Array, hits: Array, margin: float = 1.0) -> "Search":
+    def learn(self, codes: Array, hits: Array, margin: float = 1.0) -> Search:
         """The search with these samples in place of the pool, and its sketch bent towards them."""
         weights, expected = self.sketch.weights.copy(), np.empty(len(hits))
         fit(codes, hits, self.layout, _features(self.usable), *REFIT, weights, expected)
@@ -101,7 +101,7 @@ class Search:
         goal = self.goal._replace(changed_odds=self.goal.changed_odds * margin)
         return replace(self, changed=changed, sketch=self.sketch._replace(weights=weights), goal=goal)
 
-    def within(self, bounds: Array, n_failures: int, n_real_failures: int) -> "Search":
+    def within(self, bounds: Array, n_failures: int, n_real_failures: int) -> Search:
         """The search for a narrower rule. Its margins grow with each failure, so that failures do not go on."""
         goal = self.goal._replace(
             changed_odds=self.goal.changed_odds * MARGIN_AFTER_FAILURE ** min(n_failures - 1, 8),
@@ -109,7 +109,7 @@ class Search:
         )
         return replace(self, bounds=bounds, goal=goal)
 
-    def regrid(self, real: Rows, pool: Rows, parents: Array) -> "Search":
+    def regrid(self, real: Rows, pool: Rows, parents: Array) -> Search:
         """The same search on finer bins, given its rows coded anew and the old bin that each new one lies in."""
         return replace(
             self,

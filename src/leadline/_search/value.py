@@ -5,14 +5,14 @@ for its size, less `pressure` times the log of how far its errors exceed what is
 """
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from leadline._search.evidence import Layout, kernel
 from leadline._tables import Array
 
 # Real misses and hits; misses seen and expected among changed rows; the sketch's misses and hits; wanted
 # misses and hits. A `table` holds these four pairs for each bin, as an array of shape (4, bins, 2).
-Counts: TypeAlias = tuple[float, float, float, float, float, float, float, float]
+type Counts = tuple[float, float, float, float, float, float, float, float]
 NOTHING = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 MARGIN = 0.75  # of the allowed errors under change: a rule closer to the limit takes too long to certify
@@ -34,7 +34,7 @@ class Goal(NamedTuple):
     blend: float = 0.25  # the weight of changed rows in the coverage; they place cuts where real rows are few
 
     @classmethod
-    def of(cls, min_precision: float, max_conditions: int, base_rate: float) -> "Goal":
+    def of(cls, min_precision: float, max_conditions: int, base_rate: float) -> Goal:
         odds = (1 - min_precision) / min_precision
         return cls(odds, MARGIN * odds, max_conditions, CHARGE * (1 + RARITY * max(1 - base_rate / RARE, 0)))
 

@@ -32,7 +32,7 @@ class Axis(Protocol):
 
     def condition(self, allowed: Array, void: Array) -> Condition: ...
 
-    def around(self, value: Any) -> "tuple[Axis, Array]":
+    def around(self, value: Any) -> tuple[Axis, Array]:
         """An axis on which `value` has a bin to itself, and the bin of this axis that each of its bins lies in."""
 
 
@@ -48,7 +48,7 @@ class RangeAxis:
     final: bool = False  # binned by a stated method, so not cut again around a row
 
     @classmethod
-    def chosen(cls, name: str, column: Column, boundaries: Array) -> "RangeAxis":
+    def chosen(cls, name: str, column: Column, boundaries: Array) -> RangeAxis:
         distinct, counts = np.unique(column.values[~column.missing], return_counts=True)
         # A gap turns a column of integers into floats. Larger floats are whole whatever they measure.
         whole_floats = distinct.dtype.kind == "f" and not (distinct % 1).any() and (np.abs(distinct) < 2**23).all()
@@ -57,7 +57,7 @@ class RangeAxis:
         return cls(name, distinct, tuple(cuts), whole=ladder.dtype.kind in "iu")
 
     @classmethod
-    def given(cls, name: str, column: Column, cuts: Sequence[Any]) -> "RangeAxis":
+    def given(cls, name: str, column: Column, cuts: Sequence[Any]) -> RangeAxis:
         try:
             values = np.unique(np.array(cuts, DATE if column.kind == "date" else float))
         except (TypeError, ValueError) as error:
@@ -145,7 +145,7 @@ class SetAxis:
     closed: bool = False  # no further level can be named
 
     @classmethod
-    def chosen(cls, feature: Feature, column: Column) -> "SetAxis":
+    def chosen(cls, feature: Feature, column: Column) -> SetAxis:
         if feature.levels:
             return cls(feature.name, feature.levels, ordered=len(feature.columns) == 1, closed=True)
         counts = np.bincount(column.values[~column.missing], minlength=len(column.levels))

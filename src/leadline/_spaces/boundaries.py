@@ -1,7 +1,6 @@
 """Seeing what moves the model: bisection between rows that it answers differently."""
 
 from collections.abc import Callable, Generator
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -9,9 +8,8 @@ from leadline._spaces.table_space import TableSpace
 from leadline._tables import Array, Column
 
 TREE_LEAVES = 48
-Result = TypeVar("Result")
 # Yields which pairs are still open and a row for each; is sent whether each row is answered as its pair's first.
-Bisection: TypeAlias = Generator[tuple[Array, Array], Array, Result]
+type Bisection[Result] = Generator[tuple[Array, Array], Array, Result]
 
 
 def find_movers(

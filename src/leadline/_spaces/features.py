@@ -29,7 +29,7 @@ class Declared:
     exclude: Sequence[str] = ()
 
     @classmethod
-    def read(cls, table: Table, **options: Any) -> "Declared":
+    def read(cls, table: Table, **options: Any) -> Declared:
         """Also takes a lone name for a list of one, and a position for a column that has no name."""
 
         def name(column: Any) -> str:

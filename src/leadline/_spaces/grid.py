@@ -20,7 +20,7 @@ class Grid:
         self._condition = Memo(self._find_condition, 8192)
 
     @classmethod
-    def build(cls, space: TableSpace, boundaries: Sequence[Array]) -> "Grid":
+    def build(cls, space: TableSpace, boundaries: Sequence[Array]) -> Grid:
         """`boundaries` holds, for each feature, reference rows at whose value an answer was seen to change."""
 
         def chosen(name: str, column: Column) -> Axis:
@@ -29,7 +29,7 @@ class Grid:
         return cls.of(space, chosen)
 
     @classmethod
-    def of(cls, space: TableSpace, cut: Callable[[str, Column], Axis]) -> "Grid":
+    def of(cls, space: TableSpace, cut: Callable[[str, Column], Axis]) -> Grid:
         """`cut` bins each column of numbers or dates for which the user gave no cuts."""
         axes: list[Axis] = []
         codes, counts = np.empty((len(space.table), len(space.features)), np.uint8), []

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from leadline._models.pytorch import from_tensor, is_torch, to_tensor, without_g
 from leadline._models.slots import cast_exactly as cast_exactly
 from leadline._tables import Array
 
-Restore: TypeAlias = Callable[[Array], Any]  # from a batch as an array to the user's type
-Channels: TypeAlias = Literal["first", "last"] | None
+type Restore = Callable[[Array], Any]  # from a batch as an array to the user's type
+type Channels = Literal["first", "last"] | None
 
 
 def on_native_batches(model: Any) -> Predictor:

@@ -37,8 +37,7 @@ class Pixels:
         stride = max(max(self.shape) // (2 * PREVIEW_SIDE), 1)
         planes = _as_bytes(self.planes[: 3 if len(self.planes) >= 3 else 1, ::stride, ::stride])
         preview = Image.fromarray(np.dstack(tuple(planes)) if len(planes) == 3 else planes[0]).convert("RGB")
-        preview.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE))
-        return preview
+        return shrunk(preview, PREVIEW_SIDE)
 
     def picture(self) -> Picture:
         self.preview.save(file := io.BytesIO(), "PNG", compress_level=1)
@@ -74,6 +73,12 @@ def _channel_side(shape: tuple[int, ...]) -> str:
             f'The shape {shape} does not show which axis holds the channels. Pass channels="first" or channels="last".'
         )
     return sides[0]
+
+
+def shrunk(image: Image.Image, side: int) -> Image.Image:
+    """Pillow's own `thumbnail` may leave a thin image no row at all."""
+    share = min(side / max(image.size), 1)
+    return image.resize((max(round(share * image.width), 1), max(round(share * image.height), 1)), reducing_gap=2)
 
 
 def _as_bytes(planes: Array) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 from leadline._errors import InputError
 from leadline._spaces.native import as_numbers, check_count
-from leadline._spaces.pixels import Pixels
+from leadline._spaces.pixels import Pixels, shrunk
 from leadline._tables import Array
 
 TINY_SIDE = 64  # up to here, superpixels follow noise or the strokes of a digit, and a grid reads better
@@ -132,9 +132,7 @@ def _library(name: str) -> Any:
 
 
 def _reduced(pixels: Pixels, side: int) -> Array:
-    small = pixels.preview.copy()
-    small.thumbnail((side, side))
-    return np.array(small)
+    return np.array(shrunk(pixels.preview, side))
 
 
 def _enlarged(labels: Array, pixels: Pixels) -> Array:

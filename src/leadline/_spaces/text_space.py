@@ -22,7 +22,7 @@ class TextSpace(Space):
 
     noun = "word"
 
-    def __init__(self, text: str, spans: list[Span], fill: "Fill", *, marks: bool = False) -> None:
+    def __init__(self, text: str, spans: list[Span], fill: Fill, *, marks: bool = False) -> None:
         self.text, self.spans, self._fill = text, spans, fill
         self.hiding, self.random = fill.hiding + ", punctuation too" * marks, fill.random
         pieces = np.array([text[start:stop] for start, stop in pairwise([0, *chain(*spans), len(text)])], object)

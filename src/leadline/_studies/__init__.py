@@ -19,7 +19,7 @@ STUDIES = {
 }
 
 
-def find_study(name: str) -> "Callable[..., Report]":
+def find_study(name: str) -> Callable[..., Report]:
     check_among("The study", name, STUDIES)
     try:
         import_module("leadline.nets")

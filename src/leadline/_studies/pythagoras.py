@@ -37,7 +37,7 @@ class Trial:
     triples: Mapping[str, Array]  # the predictions, by remedy
 
     @classmethod
-    def of(cls, nets: Sequence[FunctionNet], points: Sequence[Points]) -> "Trial":
+    def of(cls, nets: Sequence[FunctionNet], points: Sequence[Points]) -> Trial:
         pairs = list(zip(nets, points, strict=True))
         errors = [net.squared_error(own.unseen, hypotenuse(own.unseen)) for net, own in pairs]
         probes = [found for net, own in pairs for found in _probes(net, own.unseen[:N_PROBED])]

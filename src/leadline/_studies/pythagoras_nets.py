@@ -35,7 +35,7 @@ class Points:
     unseen: Array
 
     @classmethod
-    def draw(cls, seed: int) -> "Points":
+    def draw(cls, seed: int) -> Points:
         return cls(*np.split(np.random.default_rng(seed).permutation(GRID), [N_TRAINING]))
 
 

@@ -48,7 +48,7 @@ class Effect(NamedTuple):
     named: Array  # compare's first finding is the planted rule
 
     @classmethod
-    def of(cls, clean: Nets, retrained: Nets) -> "Effect":
+    def of(cls, clean: Nets, retrained: Nets) -> Effect:
         named = [names_the_fives(first_finding(*pair)) for pair in zip(clean, retrained, strict=True)]
         return cls(*flips(retrained), np.array(named))
 

@@ -117,7 +117,7 @@ class PandasBackend:
 class NarwhalsBackend:
     """Polars and Arrow."""
 
-    def __init__(self, frame: "nw.DataFrame[Any]") -> None:
+    def __init__(self, frame: nw.DataFrame[Any]) -> None:
         self.native = frame.to_native()
         self.names = tuple(frame.columns)
         self._frame = frame

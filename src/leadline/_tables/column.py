@@ -4,14 +4,14 @@ import datetime as dt
 import decimal
 import numbers
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Value: TypeAlias = str | bool | int | float | dt.datetime
+Array = NDArray[Any]
+Value = str | bool | int | float | dt.datetime
 DATE = np.dtype("datetime64[us]")
 
 
@@ -52,7 +52,7 @@ class Column:
         numbers = 2 * pd.factorize(self.values)[0] + np.signbit(self.values)
         return np.where(self.missing, rows, len(rows) + numbers)
 
-    def as_categories(self) -> "Column":
+    def as_categories(self) -> Column:
         if self.kind == "category":
             return self
         codes = np.full(len(self.values), -1)

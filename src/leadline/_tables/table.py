@@ -77,7 +77,7 @@ class Table:
     def take(self, rows: Array) -> Any:
         return self.backend.gather(np.broadcast_to(rows[:, None], (len(rows), len(self.names))))
 
-    def gather(self, sources: Array, explained: "Table | None" = None) -> Any:
+    def gather(self, sources: Array, explained: Table | None = None) -> Any:
         """A native table whose cell (i, j) comes from row `sources[i, j]`; ~row stands for a row of `explained`."""
         if explained is None or not (borrowed := sources < 0).any():
             return self.backend.gather(sources)

@@ -8,14 +8,14 @@ and the units or channels last.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
 from leadline._tables import Array
 
-Activations: TypeAlias = dict[str, Array]
-Kind: TypeAlias = Literal["embedding", "dense", "convolution", "recurrent", "other"]
+type Activations = dict[str, Array]
+Kind = Literal["embedding", "dense", "convolution", "recurrent", "other"]
 
 OUTPUT = "output"
 MAX_CALLS = 8  # of one part that are recorded

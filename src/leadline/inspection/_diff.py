@@ -77,7 +77,7 @@ class _Side:
     seen: Activations
 
     @classmethod
-    def of(cls, net: Anatomy, seen: Activations) -> "_Side":
+    def of(cls, net: Anatomy, seen: Activations) -> _Side:
         if broken := [name for name, weight in net.weights.items() if not np.isfinite(weight).all()]:
             raise InputError(f"{broken[0]} of the {net.name} is not finite, so the networks cannot be compared.")
         return cls(net, net.layers_as_run(seen), seen)

@@ -22,7 +22,7 @@ class Matching(NamedTuple):
     signs: Array
 
     @classmethod
-    def unchanged(cls, n_units: int) -> "Matching":
+    def unchanged(cls, n_units: int) -> Matching:
         return cls(np.arange(n_units), np.ones(n_units))
 
     @property

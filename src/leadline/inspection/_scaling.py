@@ -65,7 +65,7 @@ def scaling_law(
 
 def with_scaling(
     model: Any, data: Any, *, columns: Sequence[str] | None = None, tolerance: float = 0.15, seed: int = 0
-) -> "Scaled":
+) -> Scaled:
     """A model that scales an input into the range of `data`, asks `model`, and scales the answer back.
 
     It is refused where `scaling_law` finds no law, and so is an input that no factor brings into the range.
@@ -91,7 +91,7 @@ class Box:
     high: Array
 
     @classmethod
-    def of(cls, table: Table, columns: Sequence[str] | None) -> "Box":
+    def of(cls, table: Table, columns: Sequence[str] | None) -> Box:
         numeric = [name for name in table.names if table[name].kind == "number" and not table[name].duration]
         names = tuple(numeric if columns is None else [columns] if isinstance(columns, str) else columns)
         table.require(names, "`columns`")

@@ -119,7 +119,7 @@ def _padded(module: Any, sequences: Any) -> tuple[Array, Array]:
 def _gates_of(module: Any, inputs: Array, live: Array, start: Any, output: Array) -> Activations:
     starts = [] if start is None else [_array(one) for one in (start if module.mode == "LSTM" else [start])]
     squash = partial(np.maximum, 0) if module.mode == "RNN_RELU" else np.tanh
-    gates, states = Activations(), list[Array]()
+    gates, states = dict[str, Array](), list[Array]()
     for number, (prefix, arrays) in enumerate(_cells(module)):
         time = slice(None, None, -1 if states else 1)
         run = _gates.Cell(arrays, squash).run(inputs[:, time], [one[number] for one in starts], live[:, time])

@@ -132,7 +132,7 @@ def _first_blocks(size: int, width: int, depth: int, key: Tensor) -> Block:
         n_moved = 2 * (size - n_read)
         return Affine((first, second), Dense(jnp.zeros((depth, width, n_moved)), jnp.zeros((depth, n_moved))))
 
-    return Block(*map(affine, (size // 2, size - size // 2), jax.random.split(key)))
+    return Block(*map(affine, (size // 2, size - size // 2), jax.random.split(key), strict=True))
 
 
 def _shuffle(size: int) -> Array:

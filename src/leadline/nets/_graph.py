@@ -35,7 +35,7 @@ class Graph(Network):
             [own * (weight / own.shape[1]) ** 0.5 / spread(whole[1][name]) for name, weight, own in errors]
         )
 
-    def destandardizer(self, batch: Any) -> Callable[["Graph"], "Graph"]:
+    def destandardizer(self, batch: Any) -> Callable[[Graph], Graph]:
         """Turns a change of weights, made as if all modules had standardized inputs and outputs, into a real one."""
         values, scales = self._values(batch[0]), {}
         for step, value in reversed(list(zip(self.steps, values, strict=True))):

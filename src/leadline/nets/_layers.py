@@ -30,7 +30,7 @@ class Dense(eqx.Module):
     bias: Tensor
 
     @classmethod
-    def new(cls, n_inputs: int, n_outputs: int, key: Tensor) -> "Dense":
+    def new(cls, n_inputs: int, n_outputs: int, key: Tensor) -> Dense:
         return cls(jax.nn.initializers.glorot_uniform()(key, (n_inputs, n_outputs)), jnp.zeros(n_outputs))
 
     def __call__(self, inputs: Tensor) -> Tensor:

@@ -22,14 +22,14 @@ OUTPUT = "output"
 class Part:
     """`a + b` is a `Sum`, and `a >> b` a `Chain`. The sum binds tighter, so `a + b >> c` feeds it to c."""
 
-    def on(self, *inputs: str | int) -> "Branch":
+    def on(self, *inputs: str | int) -> Branch:
         """This part on some of the columns that reach it, by name or position."""
         return Branch(self, inputs)
 
-    def __add__(self, other: "Part") -> "Sum":
+    def __add__(self, other: Part) -> Sum:
         return Sum((*self.parts, other) if isinstance(self, Sum) else (self, other))
 
-    def __rshift__(self, other: "Part") -> "Chain":
+    def __rshift__(self, other: Part) -> Chain:
         return Chain((*self.parts, other) if isinstance(self, Chain) else (self, other))
 
 

@@ -53,7 +53,7 @@ class LevenbergMarquardt:
     def start(self, weights: Tensor) -> Journey:
         return Journey(weights, jnp.zeros_like(weights), jnp.float32(FIRST_DAMPING), jnp.float32(0), jnp.int32(0))
 
-    def step(self, weights: Tensor, state: Any, problem: "Problem", rate: Tensor) -> tuple[Tensor, Any, Tensor]:
+    def step(self, weights: Tensor, state: Any, problem: Problem, rate: Tensor) -> tuple[Tensor, Any, Tensor]:
         with jax.default_matmul_precision("highest"):  # a GPU would keep three digits
             real = _destandardizer(problem, state.origin)
 
@@ -64,7 +64,7 @@ class LevenbergMarquardt:
             return weights + real(move), state, problem.loss(weights)
 
 
-def _destandardizer(problem: "Problem", origin: Tensor) -> Callable[[Tensor], Tensor]:
+def _destandardizer(problem: Problem, origin: Tensor) -> Callable[[Tensor], Tensor]:
     """The network's own, for the vector of free weights."""
     network, as_network = jax.linearize(problem.network, origin)
     if not hasattr(network, "residuals"):

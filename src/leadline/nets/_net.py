@@ -8,7 +8,7 @@ from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import equinox as eqx
 import jax
@@ -22,7 +22,6 @@ from leadline._tables import Array
 from leadline.nets._layers import Network, Tensor, named_weights
 from leadline.nets._training import History, Recipe, Trained, train
 
-Kind = TypeVar("Kind", bound="Net")
 MAX_SEED = 2**32 - 1
 LEAST_BATCH, BATCH_CELLS = 64, 2**21
 
@@ -169,7 +168,7 @@ class Net(ABC):
         return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
 
 
-def fit_each(nets: Sequence[Kind], data: Sequence[tuple[Any, Any]], **training: Any) -> list[Kind]:
+def fit_each[Kind: Net](nets: Sequence[Kind], data: Sequence[tuple[Any, Any]], **training: Any) -> list[Kind]:
     """Fitted copies of nets that differ in their seeds. `data` has an (x, y) for each, all of one size, or for all."""
     if not nets:
         raise InputError("There is no net or seed to train.")
@@ -181,7 +180,7 @@ def fit_each(nets: Sequence[Kind], data: Sequence[tuple[Any, Any]], **training: 
     return retrain_each(fresh, data, **training)
 
 
-def retrain_each(nets: Sequence[Kind], data: Sequence[tuple[Any, Any]], **training: Any) -> list[Kind]:
+def retrain_each[Kind: Net](nets: Sequence[Kind], data: Sequence[tuple[Any, Any]], **training: Any) -> list[Kind]:
     """`Net.retrain` for many nets of one shape at once. `data` is as for `fit_each`."""
     _check_options(training)
     states = [net._state for net in nets]

@@ -68,12 +68,14 @@ class Variables:
     what: str
 
     @classmethod
-    def of(cls, data: Any, what: str) -> "Variables":
+    def of(cls, data: Any, what: str) -> Variables:
         table = _table(data, what)
         if not len(table) or not 0 < len(table.names) <= MAX_COLUMNS:
             shape = f"{len(table):,} rows and {len(table.names):,} columns"
             raise InputError(f"{what} has {shape}. An InverseNet needs some rows, and 1 to {MAX_COLUMNS} columns.")
-        each = tuple(map(_studied, table.names, _dtypes(table), (_column(table, name) for name in table.names)))
+        each = tuple(
+            map(_studied, table.names, _dtypes(table), (_column(table, name) for name in table.names), strict=True)
+        )
         if (n_levels := sum(len(one.levels) for one in each)) > MAX_FEATURES:
             raise InputError(f"{what} has {n_levels:,} categories in all; the limit is {MAX_FEATURES:,}. Merge some.")
         if nw.dependencies.is_into_dataframe(data):
@@ -81,7 +83,7 @@ class Variables:
         return cls(each, "vector" if np.ndim(data) == 1 else "matrix", what)
 
     @classmethod
-    def revived(cls, facts: Mapping[str, Any]) -> "Variables":
+    def revived(cls, facts: Mapping[str, Any]) -> Variables:
         each = (one | {"atoms": tuple(one["atoms"]), "levels": tuple(one["levels"])} for one in facts["each"])
         return cls(tuple(Variable(**one) for one in each), facts["container"], facts["what"])
 

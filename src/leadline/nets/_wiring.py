@@ -34,7 +34,7 @@ class Scope(NamedTuple):
     name: str = ""
     layer: str = ""
 
-    def inner(self, name: str, layer: str) -> "Scope":
+    def inner(self, name: str, layer: str) -> Scope:
         return Scope(within(self.name, name), within(self.layer, layer))
 
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,7 +17,6 @@ from leadline._rules import Prediction, Rule
 from leadline._search import ONWARD, Plan, Task, run_together
 from leadline._spaces import Grid
 
-Result = TypeVar("Result")
 N_STEERING, N_ATTEMPTS = 2048, 3
 PLAN = Plan(first=60, most=500, hope=1)
 
@@ -40,7 +38,7 @@ class Court:
     def trial(self, prediction: Prediction) -> Trial:
         return Trial(self.setting, prediction, self.account)
 
-    def run(self, tasks: Iterable[Task[Result]]) -> list[Result | None]:
+    def run[Result](self, tasks: Iterable[Task[Result]]) -> list[Result | None]:
         """None for a task that the budget cut short."""
         finished = dict(run_together(map(self._guard, tasks), self._serve))
         return [finished[position] for position in range(len(finished))]
@@ -80,7 +78,7 @@ class Court:
             n_real_failures += not verdict.counted.holds(self.setting.options.min_precision)
         return None
 
-    def _guard(self, task: Task[Result]) -> Task[Result | None]:
+    def _guard[Result](self, task: Task[Result]) -> Task[Result | None]:
         try:
             return (yield from task)
         except (OutOfRowsError, OutOfTimeError) as error:

@@ -137,7 +137,7 @@ class SpaceExplainer:
         """Take the first samples of the last inquiry. One answer would not tell a class from a number."""
         try:
             tried[-1].draw([((), tried[-1].afford(N_FIRST))])
-        except (OutOfRowsError, OutOfTimeError):
+        except OutOfRowsError, OutOfTimeError:
             self._read(tried, target)
             raise
         self._read(tried, target)

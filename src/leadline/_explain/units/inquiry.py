@@ -95,7 +95,7 @@ class Inquiry:
         """Fresh samples for each rule, all in one batch. Returns the places of their answers."""
         masks = [self.masks(rule, size) for rule, size in orders]
         parts = np.split(self.ask(np.concatenate(masks)), np.cumsum([size for _, size in orders])[:-1])
-        self._draws += zip((rule for rule, _ in orders), map(Samples.of, masks, parts), strict=True)
+        self._draws += zip((rule for rule, _ in orders), map(Samples.of, masks, parts, strict=True), strict=True)
         return parts
 
     def test(self, rule: Held) -> Attempt:

@@ -106,7 +106,7 @@ def _choose_fill(fill: str | None, mask_token: Any, language_model: Any) -> str:
     return chosen
 
 
-def _compile(words: Any) -> "regex.Pattern[str]":
+def _compile(words: Any) -> regex.Pattern[str]:
     if not isinstance(words, str):
         raise InputError(rf'words is a regular expression as a str, such as r"\S+", not a {type(words).__name__}.')
     try:

@@ -20,7 +20,7 @@ PAIR_EVIDENCE = 3.0  # standard errors by which each word of a pair must improve
 class Concordance:
     """Which texts hold each of the corpus's `words`, just as `Word.matches` tells it."""
 
-    def __init__(self, texts: Sequence[str], pattern: "regex.Pattern[str]") -> None:
+    def __init__(self, texts: Sequence[str], pattern: regex.Pattern[str]) -> None:
         holders = _holders(texts, WORD_OR_MARK)
         if pattern is not WORD:
             holders = {unit: _holders_of(unit, holders, texts) for unit in _holders(texts, pattern) if unit.strip()}
@@ -69,7 +69,7 @@ def _evidence(right: Array, n: Array, right_of_all: Array, n_all: Array | int) -
     return np.asarray((right - n * rate) / np.sqrt(n * rate * (1 - rate) * (1 - n / n_all) + 1e-9))
 
 
-def _holders(texts: Sequence[str], pattern: "regex.Pattern[str]") -> dict[str, list[int]]:
+def _holders(texts: Sequence[str], pattern: regex.Pattern[str]) -> dict[str, list[int]]:
     holders = defaultdict(list)
     for number, text in enumerate(texts):
         for word in dict.fromkeys(text[start:stop] for start, stop in word_spans(text, pattern)):

@@ -25,7 +25,7 @@ MOVING_EVIDENCE = 2.0  # standard errors, in a sign test
 
 @dataclass(frozen=True)
 class Perturbation:
-    pattern: "regex.Pattern[str]"
+    pattern: regex.Pattern[str]
     fill: Fill
     hide: float
 
