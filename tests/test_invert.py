@@ -208,3 +208,11 @@ def test_scales_say_what_a_change_costs():
         assert found.examples.to_numpy().tolist() == [expected]
     with pytest.raises(ll.InputError, match="positive"):
         ll.invert(total, GRID, BAND, scales={"x0": 0})
+
+
+def test_three_needed_changes_are_found_among_two_hundred_columns():
+    data = pd.DataFrame(np.random.default_rng(0).integers(10, size=(300, 200))).add_prefix("x")
+    data.iloc[0] = 0
+    found = ll.invert(lambda rows: rows.x3 + rows.x70 + rows.x150, data, ll.Between(25, None), near=data.iloc[0], n=1)
+    assert found.answers[0].changed == ("x3", "x70", "x150")
+    assert found.model_rows < 15_000

@@ -1,6 +1,7 @@
 """The constraint solver, against brute force on small grids."""
 
 import sys
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -64,7 +65,7 @@ def solve(*arguments, **options):
 @pytest.fixture
 def unaided(monkeypatch):
     """On grids this small the batched search finds everything, and would leave the solver nothing to find."""
-    monkeypatch.setattr(solver_method, "by_search", lambda problem, with_regions: Proposal(problem.rows[:0]))
+    monkeypatch.setattr(solver_method, "by_search", lambda problem, **options: Proposal(problem.rows[:0]))
     monkeypatch.setattr(solver_method.Climb, "near", lambda self, origin, seeds: seeds)
 
 
@@ -223,3 +224,25 @@ def test_the_missing_extra_is_named(monkeypatch):
     data = pd.DataFrame({"x": range(20)})
     with pytest.raises(ll.InputError, match=r"leadline\[constraints\]"):
         solve(LinearRegression().fit(data, data.x), data, ll.Between(15, None))
+
+
+@pytest.mark.parametrize("estimator", [Ridge(), GradientBoostingRegressor(n_estimators=20)])
+def test_a_plainly_impossible_target_ends_the_batched_search_early(estimator):
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(500, 6)).round(3)).add_prefix("x")
+    found = solve(estimator.fit(data, data.sum(axis=1)), data, ll.Between(1000, None))
+    assert found.status == "proved impossible"
+    assert found.model_rows < 10_000
+
+
+def test_a_one_hot_category_is_read_without_a_square_table_of_its_values():
+    data = pd.DataFrame({"shop": [f"s{number}" for number in range(4000)], "x": np.arange(4000) % 10})
+    encoder = make_column_transformer((OneHotEncoder(), ["shop"]), remainder="passthrough")
+    model = make_pipeline(encoder, Ridge()).fit(data, data.x + 40 * (data.shop == "s77"))
+    tracemalloc.start()
+    try:
+        found = solve(model, data, ll.Between(15, None), near=data.iloc[[0]])
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert (found.proved_nearest, found.examples.shop[0]) == (True, "s77")
+    assert peak < 8 * 4000**2

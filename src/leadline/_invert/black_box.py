@@ -1,6 +1,6 @@
 """Inversion of any model: certified regions from the rule search, and answers from the batched search."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -17,13 +17,15 @@ MAX_REFERENCE_ROWS, FEW_ROWS, N_MADE_UP, MAX_REGIONS = 16_384, 50, 2048, 20
 SET_UP_ROWS = 40_000  # about what an explainer asks, beyond its reference rows
 
 
-def by_search(problem: Problem, *, with_regions: bool) -> Proposal:
+def by_search(problem: Problem, *, with_regions: bool, hopeless: Callable[[], bool] = lambda: False) -> Proposal:
+    """`hopeless` is asked once the search has gone on for a while without an answer, and ends it."""
+    climb = Climb(problem, hopeless)
     if problem.origin is not None:
-        candidates = Climb(problem).near(problem.origin, problem.rows[:0])
+        candidates = climb.near(problem.origin, problem.rows[:0])
     else:
         found = problem.real_hits
         if len(np.unique(found, axis=0)) < problem.n:
-            found = np.concatenate([found, Climb(problem).anywhere(8 * problem.n)])
+            found = np.concatenate([found, climb.anywhere(8 * problem.n)])
         candidates = representatives(problem.inputs, found, problem.n, problem.rng)
     return with_areas(problem, candidates) if with_regions else Proposal(candidates)
 

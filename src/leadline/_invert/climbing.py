@@ -1,5 +1,7 @@
 """The batched search on any model: towards the target by its margins, then back towards the origin."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from leadline._invert.problem import Problem
@@ -7,18 +9,21 @@ from leadline._tables import Array
 
 N_REAL, N_SINGLE, N_MIXED, N_SPREAD = 256, 24, 512, 2048
 N_STRIVERS, N_TRIES, MAX_SINGLES = 8, 12, 2048
-N_CLIMBERS = 192
+N_CLIMBERS, MANY_CHANGES = 192, 32
 MAX_ROUNDS, PATIENCE, LEAST_GAIN = 40, 1, 0.002
+DOUBTING_ROUND = 2  # with no hit by then, a proof that there is none is worth a try
 HALVINGS = 0.5 ** np.arange(14)
 
 
 class Climb:
     """Keeps every input tried. Answers differ in *kind* where they change other features, or in other directions."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, hopeless: Callable[[], bool] = lambda: False) -> None:
         self.problem, self.limits, self.inputs, self.rng = problem, problem.limits, problem.inputs, problem.rng
         self.tried, self.hits, self.margins = problem.rows[:0], np.zeros(0, bool), np.zeros(0)
         self._movers, self._seen = np.flatnonzero(self.limits.movable), set[bytes]()
+        self._hopeless = hopeless
+        self._distances, self._changed = np.zeros(0), np.zeros(self.tried.shape, bool)  # from the origin
 
     def anywhere(self, wanted: int) -> Array:
         """Inputs with the target, each climbed to from a start of its own, so that they spread."""
@@ -26,8 +31,10 @@ class Climb:
         climbers = np.argsort(-self.margins, kind="stable")[:N_CLIMBERS]
         climbers = climbers[~self.hits[climbers]]
         rows, margins = self.tried[climbers], self.margins[climbers]
-        for _ in range(MAX_ROUNDS):
+        for round_ in range(MAX_ROUNDS):
             if self.hits.sum() >= wanted or not len(rows) or not len(self._movers):
+                break
+            if round_ == DOUBTING_ROUND and not self.hits.any() and self._hopeless():
                 break
             if not np.ptp(self.margins):  # nothing shows the way
                 self._try(self._spread(N_SPREAD))
@@ -41,11 +48,13 @@ class Climb:
     def near(self, origin: Array, seeds: Array) -> Array:
         """The nearest inputs with the target, nearest first: one of each kind or, where kinds are few, others too."""
         self._try(np.concatenate([origin[None], seeds, self._nearest_rows(origin), *self._changes(origin)]))
+        if len(self._movers) > MANY_CHANGES:
+            self._try(self._stacked(origin))
         if not self.hits.any():
             self.anywhere(1)
         n, cost, shortfall, stale = self.problem.n, np.inf, np.inf, 0
         for _ in range(MAX_ROUNDS if self.hits.any() and len(self._movers) else 0):
-            distances = self.inputs.distances(self.tried, origin)
+            distances = self._measure(origin)
             best = self._best_kinds(origin, np.flatnonzero(self.hits), distances, n + 2)
             before, cost = cost, distances[best[0]] + distances[best[:n]].mean()
             # A thin target is approached for some rounds before a nearer answer shows.
@@ -59,10 +68,17 @@ class Climb:
                 break
         return self._answers(origin)
 
+    def _measure(self, origin: Array) -> Array:
+        """The distances of all inputs tried, of which only the new ones are worked out."""
+        gaps = self.inputs.gaps(self.tried[len(self._distances) :], origin)
+        self._changed = np.concatenate([self._changed, gaps > 0])
+        self._distances = np.concatenate([self._distances, gaps.sum(axis=1)])
+        return self._distances
+
     def _next(self, origin: Array, best: Array, distances: Array, reach: float) -> Array:
         """Retreats of the best, and mutations of them and of the misses within `reach` that came closest."""
         close = np.flatnonzero(~self.hits & (distances < reach))
-        single = (self.inputs.gaps(self.tried[close], origin) > 0).sum(axis=1) == 1  # or lucky mixtures crowd them out
+        single = self._changed[close].sum(axis=1) == 1  # or lucky mixtures crowd them out
         kinds = [
             self._best_kinds(origin, part, -self.margins, N_STRIVERS, minimal=False)
             for part in (close[single], close[~single])
@@ -74,7 +90,7 @@ class Climb:
         return np.concatenate([self._retreats(best, origin), self._crossings(origin, best, strivers), children])
 
     def _answers(self, origin: Array) -> Array:
-        n, distances = self.problem.n, self.inputs.distances(self.tried, origin)
+        n, distances = self.problem.n, self._measure(origin)
         best = self._best_kinds(origin, np.flatnonzero(self.hits), distances, n)
         if 0 < len(best) < n:
             others = np.setdiff1d(np.flatnonzero(self.hits), best)
@@ -113,12 +129,16 @@ class Climb:
 
     def _crossings(self, origin: Array, best: Array, strivers: Array) -> Array:
         """Where a number's margin seems to reach 0: on the line to the nearest tried input that differs in it alone."""
-        found = [best[:0]]
+        found, n_changed = [best[:0]], self._changed.sum(axis=1)
         for row in np.concatenate([best, strivers]):
-            differs = (self.tried != row) & ~(np.isnan(self.tried) & np.isnan(row))
-            lone = differs.sum(axis=1) <= 1
+            # An input with two changes that the row lacks differs from it in two, which rules out most at once.
+            own = _differs(row, origin)
+            close = np.flatnonzero(np.abs(n_changed - own.sum()) <= 1)
+            close = close[n_changed[close] - self._changed[np.ix_(close, own)].sum(axis=1) <= 1]
+            differs = _differs(self.tried[close], row)
+            n_differing = differs.sum(axis=1)
             for number in np.flatnonzero((row != origin) & ~self.inputs.is_category).tolist():
-                line = np.flatnonzero(lone & (differs[:, number] | ~differs.any(axis=1)))
+                line = close[n_differing == differs[:, number]]
                 line = line[np.argsort(np.abs(self.tried[line, number] - row[number]), kind="stable")[:2]]
                 if len(line) == 2 and (rise := np.diff(self.margins[line])[0]):
                     first, second = self.tried[line, number]
@@ -144,7 +164,7 @@ class Climb:
     def _advanced(self, rows: Array, margins: Array, n_before: int) -> tuple[Array, Array]:
         """Each new input challenges the climber nearest to it. One that has arrived leaves the others to go on."""
         new = np.arange(n_before, len(self.tried))
-        owners = np.array([self.inputs.distances(self.tried[new], row) for row in rows]).argmin(axis=0)
+        owners = self.inputs.nearest(self.tried[new], rows)
         rows, margins, arrived = rows.copy(), margins.copy(), np.zeros(len(rows), bool)
         for at in np.argsort(self.margins[new], kind="stable").tolist():
             if self.margins[new[at]] >= margins[owners[at]]:
@@ -155,12 +175,10 @@ class Climb:
     def _best_kinds(self, origin: Array, among: Array, costs: Array, n: int, *, minimal: bool = True) -> Array:
         """The cheapest of each kind. A `minimal` one makes not all the changes of a cheaper one, and more."""
         among = among[np.argsort(costs[among], kind="stable")[:2048]]
-        rows, changed = self.tried[among], self.inputs.gaps(self.tried[among], origin) > 0
-        kinds = np.where(
-            changed,
-            np.where(self.inputs.is_category, 2 + np.nan_to_num(rows, nan=-9), np.where(rows > origin, 1, -1)),
-            0,
-        )
+        rows, changed = self.tried[among], self._changed[among]
+        kinds, is_category = 2 * (rows > origin).astype(np.int32) - 1, self.inputs.is_category
+        kinds[:, is_category] = 2 + np.nan_to_num(rows[:, is_category], nan=-9)
+        kinds *= changed
         chosen: list[int] = []
         while len(among) and len(chosen) < n:
             chosen.append(among[0])
@@ -199,11 +217,28 @@ class Climb:
         kept = self.rng.random(mixed.shape) > self.rng.uniform(1.5, 5, (N_MIXED, 1)) / max(len(self._movers), 1)
         return [*singles, np.where(kept, origin, mixed)]
 
+    def _stacked(self, origin: Array) -> Array:
+        """The single changes that came closest, a few at once. Among many features, random mixtures miss them."""
+        self._measure(origin)
+        singles = np.flatnonzero((self._changed.sum(axis=1) == 1) & ~self.hits)
+        rows = np.tile(origin, (N_MIXED, 1))
+        for rank, single in enumerate(self._best_kinds(origin, singles, -self.margins, MANY_CHANGES).tolist()):
+            chosen, number = self.rng.random(N_MIXED) < 2 / (rank + 4), self._changed[single].argmax()
+            rows[chosen, number] = self.tried[single, number]
+        return rows
+
     def _retreats(self, rows: Array, origin: Array) -> Array:
-        """Each change taken back whole, by half, by a quarter and so on, by one step, and to round numbers."""
-        parts = [rows[:0]]
-        for number, dimension in enumerate(self.inputs.dimensions):
-            changed = rows[self.inputs.gaps(rows, origin)[:, number] > 0]
+        """Each change taken back whole, by half, by a quarter and so on, by one step, and to round numbers.
+
+        Of very many changes only some get that, and random shares of them are taken back together.
+        """
+        parts, differs = [rows[:0]], self.inputs.gaps(rows, origin) > 0
+        for row in np.flatnonzero(differs.sum(axis=1) > MANY_CHANGES):  # each alone would take columns squared
+            kept = self.rng.random((4 * N_TRIES, len(origin))) < self.rng.random((4 * N_TRIES, 1))
+            parts.append(np.where(kept, rows[row], origin))
+            differs[row, self.rng.permutation(np.flatnonzero(differs[row]))[MANY_CHANGES:]] = False
+        for number in np.flatnonzero(differs.any(axis=0)).tolist():
+            dimension, changed = self.inputs.dimensions[number], rows[differs[:, number]]
             gaps = (origin[number] - changed[:, number])[:, None]
             values = np.full((len(changed), 1), origin[number])
             if not dimension.is_category:
@@ -244,3 +279,7 @@ class Climb:
         least = np.log(min(dimension.step / span, 0.5)) if dimension.free else -5
         steps = span * np.exp(least * self.rng.random(len(values))) * self.rng.choice([-1, 1], len(values))
         return np.where(np.isnan(values), drawn, dimension.snapped(values + steps))
+
+
+def _differs(rows: Array, row: Array) -> Array:
+    return np.asarray((rows != row) & ~(np.isnan(rows) & np.isnan(row)))

@@ -55,19 +55,15 @@ class Encoding:
 
     def __call__(self, matrix: Array) -> Array:
         """The columns that the estimator gets, in float64, with a booster's categories as its own codes."""
-        try:
-            numbers = self.as_numbers(self.transformed(matrix))
-        except (TypeError, ValueError) as error:
-            raise UnreadableError from error
-        if numbers.shape != (len(matrix), len(self.strands)):
-            raise UnreadableError
-        return numbers
+        return np.asarray(self._encoded(matrix, keep_sparse=False))
 
     def along(self, feature: int, numbers: Array) -> Array:
         """The same for the first row of the data, with one feature varied."""
-        matrix = np.repeat(self.inputs.rows[:1], len(numbers), axis=0)
-        matrix[:, feature] = numbers
-        return self(matrix)
+        return self(self._varied(feature, numbers))
+
+    def sparse_along(self, feature: int, numbers: Array) -> Any:
+        """As a sparse array, since a one-hot encoder has as many columns as there are values to try."""
+        return sparse.csr_array(self._encoded(self._varied(feature, numbers), keep_sparse=True), dtype=float)
 
     def transformed(self, matrix: Array) -> Any:
         batch = self.inputs.native(matrix)
@@ -75,6 +71,21 @@ class Encoding:
             for transformer in self.transformers:
                 batch = transformer.transform(batch)
         return batch
+
+    def _encoded(self, matrix: Array, *, keep_sparse: bool) -> Any:
+        try:
+            batch = self.transformed(matrix)
+            numbers = batch if keep_sparse and sparse.issparse(batch) else self.as_numbers(batch)
+        except (TypeError, ValueError) as error:
+            raise UnreadableError from error
+        if numbers.shape != (len(matrix), len(self.strands)):
+            raise UnreadableError
+        return numbers
+
+    def _varied(self, feature: int, numbers: Array) -> Array:
+        matrix = np.repeat(self.inputs.rows[:1], len(numbers), axis=0)
+        matrix[:, feature] = numbers
+        return matrix
 
 
 def read_encoding(problem: Problem) -> Encoding | None:

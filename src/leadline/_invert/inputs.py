@@ -11,6 +11,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from leadline._errors import InputError
 from leadline._spaces import TableSpace
@@ -135,14 +136,26 @@ class Inputs:
             )
         return np.column_stack(parts)
 
-    def gaps(self, matrix: Array, origin: Array) -> Array:
+    def gaps(self, matrix: Array, origin: Array, features: Array | slice = np.s_[:]) -> Array:
         """By row and feature: the distance in scales; 1 for another category, or between a value and none."""
-        gaps = np.abs(matrix - origin) / self.scales
-        gaps[..., self.is_category] = gaps[..., self.is_category] > 0
-        return np.asarray(np.where(np.isnan(matrix + origin), np.isnan(matrix) != np.isnan(origin), gaps))
+        matrix, origin, is_category = matrix[..., features], origin[features], self.is_category[features]
+        gaps = np.abs(matrix - origin)
+        gaps /= self.scales[features]
+        gaps[..., is_category] = np.sign(gaps[..., is_category])
+        if (missing := np.isnan(gaps)).any():
+            gaps[missing] = (np.isnan(matrix) != np.isnan(origin))[missing]
+        return np.asarray(gaps)
 
     def distances(self, matrix: Array, origin: Array) -> Array:
         return np.asarray(self.gaps(matrix, origin).sum(axis=-1))
+
+    def nearest(self, matrix: Array, among: Array) -> Array:
+        """For each row, the position of the nearest one `among` the others."""
+        odd = self.is_category | np.isnan(matrix).any(axis=0) | np.isnan(among).any(axis=0)
+        distances = cdist(*((rows / self.scales)[:, ~odd] for rows in (among, matrix)), "cityblock")
+        if odd.any():
+            distances += [self.gaps(matrix, row, odd).sum(axis=1) for row in among]
+        return np.asarray(distances.argmin(axis=0))
 
 
 def _floats(column: Column) -> Array:

@@ -76,13 +76,13 @@ class Limits:
 
     def repaired(self, matrix: Array, rng: np.random.Generator) -> Array:
         """Those rows that meet the limits once they are moved to near values that do."""
-        matrix = matrix.copy()
+        matrix = matrix.copy(order="F")  # it is read by column
         for number in range(matrix.shape[1]):
             matrix[:, number] = self.pulled(number, matrix[:, number], rng)
         for _ in range(N_REPAIRS):
             for relation in self.relations:
                 self._mend(matrix, relation, rng)
-        return matrix[self.holds(matrix)]
+        return np.ascontiguousarray(matrix[self.holds(matrix)])
 
     def pulled(self, number: int, numbers: Array, rng: np.random.Generator) -> Array:
         """Each value if it is allowed, or else the nearest that is; for a category or a gap, any."""

@@ -33,7 +33,7 @@ class Linear:
 
     def effects(self, feature: int, numbers: Array) -> Array:
         own = self.encoding.sources == feature
-        return np.asarray(self.encoding.along(feature, numbers)[:, own] @ self.weights[own])
+        return np.asarray(self.encoding.sparse_along(feature, numbers)[:, own] @ self.weights[own])
 
 
 def read_linear(problem: Problem) -> Linear | None:
@@ -90,20 +90,22 @@ def _measured(problem: Problem, encoding: Encoding, feature: int, precision: flo
         ends = [numbers[0], numbers[-1], *(allowed.span or ())]
         between = dimension.snapped(np.linspace(min(ends), max(ends), N_PROBES)).clip(min(ends), max(ends))
         numbers = np.union1d(ends, between if (straight == own).all() else _told_apart(encoding, feature))
-    columns = encoding.along(feature, np.append(numbers, [np.nan] * allowed.missing))
-    rises, sizes = np.zeros(len(own)), np.abs(columns).max(axis=0) * own
+    columns = encoding.sparse_along(feature, np.append(numbers, [np.nan] * allowed.missing))
+    rises, sizes = np.zeros(len(own)), abs(columns).max(axis=0).toarray() * own
     if straight.any() and len(numbers) > 1:
-        rises = straight * (columns[len(numbers) - 1] - columns[0]) / np.ptp(numbers)
+        lines = columns[: len(numbers), straight].toarray()
+        rises[straight] = (lines[-1] - lines[0]) / np.ptp(numbers)
         sizes += np.abs(rises) * np.abs(numbers).max()
-        bends = columns[: len(numbers)] - columns[0] - np.outer(numbers - numbers[0], rises)
-        if (np.abs(bends) > ROUNDINGS * precision * sizes)[:, straight].any():  # a scaler that clips
+        bends = lines - lines[0] - np.outer(numbers - numbers[0], rises[straight])
+        if (np.abs(bends) > ROUNDINGS * precision * sizes[straight]).any():  # a scaler that clips
             raise UnreadableError
     return rises, sizes
 
 
 def _told_apart(encoding: Encoding, feature: int) -> Array:
-    steps = [strand.steps for strand in encoding.strands if strand.feature == feature and strand.steps is not None]
-    return np.unique(np.concatenate([np.zeros(0), *steps]))
+    """An encoder's columns share one array of steps, which is taken once."""
+    steps = {id(one.steps): one.steps for one in encoding.strands if one.feature == feature and one.steps is not None}
+    return np.unique(np.concatenate([np.zeros(0), *steps.values()]))
 
 
 def _cuts(encoding: Encoding, feature: int) -> Array:

@@ -5,6 +5,7 @@ The batched search goes first. Its best answer bounds the distance, which leaves
 
 import math
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -22,6 +23,7 @@ from leadline._invert.solver_search import FEW_LEAVES, TOLERANCE, Search
 from leadline._tables import Array
 
 MORE_DECIMALS = (0, 3, 6)  # tried in turn, where the data's own hold no answer
+BRIEF_EFFORT = 0.05
 SHARES = (1, 0.7, 0.5, 0.25, 0.1)  # of the best distance known
 
 
@@ -38,7 +40,8 @@ def by_constraints(problem: Problem, *, with_regions: bool, patient: bool = True
             f'The method "constraints" cannot read this {problem.predictor.name}. It takes linear models, and trees '
             'from scikit-learn, LightGBM and XGBoost, alone or behind encoders and scalers. Use method="black-box".'
         )
-    proposal, search = by_search(problem, with_regions=False), Search(problem, model, patient=patient)
+    proposal = by_search(problem, with_regions=False, hopeless=partial(_plainly_impossible, problem, model))
+    search = Search(problem, model, patient=patient)
     if not len(proposal.candidates):
         proposal = _from_nothing(search)
     if problem.origin is not None and len(proposal.candidates):
@@ -49,6 +52,13 @@ def by_constraints(problem: Problem, *, with_regions: bool, patient: bool = True
 
 def _read(problem: Problem) -> Forest | Linear | None:
     return problem.once(read_linear) or problem.once(read_forest)
+
+
+def _plainly_impossible(problem: Problem, model: Forest | Linear) -> bool:
+    """A brief try, with an effort of its own, which spares the batched search its many rounds in vain."""
+    search = Search(problem, model, patient=False)
+    search.effort = BRIEF_EFFORT
+    return search.anywhere(problem.rows[0] if problem.origin is None else problem.origin).floor == math.inf
 
 
 def _from_nothing(search: Search) -> Proposal:
