@@ -218,3 +218,11 @@ def test_an_excluded_column_need_not_be_in_the_sample():
 def test_bad_input(labels, trusted, message):
     with pytest.raises(ll.InputError, match=message):
         ll.check_labels(DIGITS, labels, trusted)
+
+
+def test_a_wide_table_keeps_room_for_a_category_of_many_values():
+    rng = np.random.default_rng(0)
+    shops = rng.integers(100, size=1000)
+    data = pd.DataFrame(rng.integers(2, size=(1000, 70))).add_prefix("x").assign(shop=[f"s{n}" for n in shops])
+    labels = data.x0.to_numpy() ^ (np.arange(1000) < 10)
+    assert set(ll.check_labels(data, labels).suspects[:10]) == set(range(10))

@@ -254,3 +254,10 @@ def test_the_p_value_is_never_under_the_exact_one():
         for rows in (groups == 0, groups == 1):
             exact = np.convolve(exact, hypergeom.pmf(range(41), rows.sum(), hits[rows].sum(), inside[rows].sum()))
         assert p_value(inside, hits, groups) >= exact[(inside & hits).sum() :].sum() * (1 - 1e-9)
+
+
+def test_a_narrow_band_is_found_among_a_hundred_columns():
+    data = pd.DataFrame(np.random.default_rng(0).integers(100, size=(3000, 100))).add_prefix("x")
+    changed = data.x7.between(41, 47) & (data.x90 >= 30)
+    (finding,) = ll.compare(np.zeros(3000, bool), changed, data).findings
+    assert (finding.rule.matches(data) == changed).all()

@@ -61,7 +61,7 @@ def check_labels(
         space, sides = read_sides(data, given, declared | {"exclude": exclude}, options.seed, options.budget)
         judge = Judge(Terrain(space, max_conditions, rng), sides[0], criteria, tolerance, rng)
         if kind == "model":
-            verdict = judge.by_model(sides[1], options.budget)
+            verdict = judge.by_model(sides[1])
         else:
             verdict = judge.by_sample(trusted) if kind == "sample" else judge.alone()
         changes, audited = verdict.changes, rng.permutation(len(space.table))

@@ -47,7 +47,9 @@ def shifts(finding: Finding, rows: Array, before: Side, after: Side) -> Array | 
     """For the first of these changed rows, how far the probability moved from the old class to the new."""
     leanings = []
     for side in (before, after):
-        if (scores := side.probabilities(rows[:N_SCORED], (finding.before, finding.after))) is None:
+        follows_them = side.predictor and side.predictor.probabilities and not side.predictor.decision
+        scores = side.probabilities(rows[:N_SCORED]) if follows_them else None
+        if scores is None or not {finding.before, finding.after} <= scores.keys():
             return None
-        leanings.append(scores[:, 1] - scores[:, 0])
+        leanings.append(scores[finding.after] - scores[finding.before])
     return np.asarray(np.abs(leanings[1] - leanings[0]) / 2)

@@ -13,7 +13,8 @@ from leadline._spaces import TableSpace
 from leadline._tables import Array, Column, Table
 
 MAX_FITTED_ROWS, MAX_FITTED_CELLS, BATCH_SIZE = 32_768, 1_000_000, 32_768
-FEW_ROWS = 10_000  # below which five folds are cheap
+FEW_ROWS, FEW_CELLS = 10_000, 500_000  # below which five folds are cheap
+MANY_COLUMNS, FEWER_BINS = 64, 64  # with more columns, most of a fit goes into weighing splits
 MAX_BOOSTED_CLASSES = 3
 MAX_INPUT = 1e30  # randomised trees work in single precision
 
@@ -63,7 +64,8 @@ class Learner:
 
     def out_of_fold(self, data: Rows, usable: Array, trusted: Rows, rng: np.random.Generator) -> Guess:
         """Each row's guess comes from the `usable` rows of the other folds, and from all trusted rows."""
-        order, n_folds = rng.permutation(len(usable)), 5 if len(usable) < FEW_ROWS else 3
+        order = rng.permutation(len(usable))
+        n_folds = 5 if len(usable) < FEW_ROWS and data.inputs.size < FEW_CELLS else 3
         guess = Guess(np.empty_like(data.labels), *np.empty((2, len(usable))))
         for fold in range(n_folds):
             others = np.delete(order, np.s_[fold::n_folds])
@@ -81,7 +83,7 @@ class Learner:
         if not np.ptp(labels) or not known.any():
             usual = np.median(labels) if self.is_number else np.bincount(labels).argmax()
             return lambda asked: Guess.sure(np.full(len(asked.labels), usual), asked.labels)
-        estimator = self._estimator(labels, known)
+        estimator = self._estimator(inputs, labels, known)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The number of unique classes")  # the scale has settled that they are
             estimator.fit(inputs[:, known], _tamed(labels) if self.is_number else labels)
@@ -89,14 +91,16 @@ class Learner:
             return lambda asked: Guess.sure(estimator.predict(asked.inputs[:, known]), asked.labels)
         return lambda asked: _guess(estimator.predict_proba(asked.inputs[:, known]), estimator.classes_, asked.labels)
 
-    def _estimator(self, labels: Array, known: Array) -> Any:
+    def _estimator(self, inputs: Array, labels: Array, known: Array) -> Any:
         from sklearn.ensemble import ExtraTreesClassifier
 
         if not self.is_number and len(np.unique(labels)) > MAX_BOOSTED_CLASSES:  # boosting grows trees for each class
             return ExtraTreesClassifier(20, max_features=0.5, min_samples_leaf=3, max_leaf_nodes=2048, random_state=0)
+        n_codes = np.nanmax(inputs[:, self.encoding.categorical], initial=0) + 2  # with -1 for the rare ones
         return boosting(
             np.compress(known, self.encoding.categorical).tolist(),
             is_number=self.is_number,
+            max_bins=255 if known.sum() <= MANY_COLUMNS else max(FEWER_BINS, int(n_codes)),
             max_iter=40,
             learning_rate=0.2,
             max_leaf_nodes=int(np.clip(len(labels) // 200, 6, 24)),

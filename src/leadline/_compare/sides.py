@@ -1,7 +1,7 @@
 """The sides of a comparison: each a model, an array of labels, or the name of a column."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from leadline._errors import InputError
+from leadline._explain.batches import in_batches
 from leadline._explain.budget import Budget
 from leadline._explain.reading import Reading
 from leadline._explain.sampler import Sampler
@@ -28,6 +29,7 @@ class Side:
     answers: Array  # a class or a number for each row
     reading: Reading
     sampler: Sampler | None = None  # for a model
+    budget: Budget = field(default_factory=Budget)
 
     @property
     def predictor(self) -> Predictor | None:
@@ -37,15 +39,19 @@ class Side:
         assert self.sampler
         return self.reading.labels(self.sampler.ask(sources, deadline=deadline))
 
-    def probabilities(self, rows: Array, classes: Sequence[Any]) -> Array | None:
-        """None unless the side is a model whose classes follow its probabilities."""
-        predictor = self.predictor
-        if not (self.sampler and predictor and predictor.probabilities) or predictor.decision:
+    def probabilities(self, rows: Array) -> dict[Any, Array] | None:
+        """By class: those of a fitted classifier, or the model's own answers where they are probabilities."""
+        if not (self.sampler and len(rows)):
             return None
-        if not set(classes) <= set(known := predictor.classes or ()):
-            return None
-        scores = Caller(Predictor(predictor.probabilities))(self.sampler.space.table.take(rows))
-        return scores[:, [known.index(label) for label in classes]]
+        caller, table = self.sampler.caller, self.sampler.space.table
+        outputs = self.sampler.reference[rows]
+        classes = caller.output_names or range(outputs.shape[-1])
+        if caller.predictor.probabilities and caller.predictor.classes:
+            scoring, classes = Caller(Predictor(caller.predictor.probabilities)), caller.predictor.classes
+            outputs = in_batches(scoring, self.budget, len(rows), lambda a, b: table.take(rows[a:b]))
+        if outputs.ndim == 2 and outputs.min() >= 0 and np.allclose(outputs.sum(axis=1), 1, atol=1e-2):
+            return dict(zip(classes, outputs.T, strict=False))
+        return None
 
 
 def is_model(side: Any) -> bool:
@@ -71,7 +77,7 @@ def read_sides(
         if option in predictors:
             name = getattr(side, "__name__", None) or predictors[option].name
             predictor = _on_own_columns(predictors[option], table, columns)
-            sides.append(_model_side(option, name, Sampler(space, Caller(predictor), seed, budget)))
+            sides.append(_model_side(option, name, Sampler(space, Caller(predictor), seed, budget), budget))
         elif isinstance(side, str):
             sides.append(label_side(option, f"column {name_text(side)}", whole[side]))
         else:
@@ -94,14 +100,14 @@ def label_side(option: str, name: str, column: Column) -> Side:
     return Side(option, name, answers, Reading(Predictor(len), None, answers, answers[:0]))
 
 
-def _model_side(option: str, name: str, sampler: Sampler) -> Side:
+def _model_side(option: str, name: str, sampler: Sampler, budget: Budget) -> Side:
     answers, caller = sampler.reference, sampler.caller
     repeated = sampler.space.random_rows(N_REPEATED, sampler.rng("repeated"))
     check_repeatable(answers[repeated], sampler.ask(sampler.space.table.sources(repeated)))
     reading = Reading(caller.predictor, caller.output_names, answers, answers[:0])
     if not reading.defaults:
         raise InputError(f"`{option}` has several outputs. Pass a function that returns the one to compare.")
-    return Side(option, name, reading.labels(answers), reading, sampler)
+    return Side(option, name, reading.labels(answers), reading, sampler, budget)
 
 
 def _on_own_columns(predictor: Predictor, table: Table, label_columns: Sequence[str]) -> Predictor:

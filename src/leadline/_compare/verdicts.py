@@ -13,9 +13,6 @@ from leadline._compare.sides import Side
 from leadline._compare.terrain import Terrain
 from leadline._compare.trusted_sample import SampleSearch, read_sample, searched_part, spread
 from leadline._errors import InputError
-from leadline._explain.batches import in_batches
-from leadline._explain.budget import Budget
-from leadline._models import Caller, Predictor
 from leadline._models.default import MAX_CLASSES, MIN_ROWS, Encoding
 from leadline._results import Finding
 from leadline._tables import Array
@@ -54,9 +51,9 @@ class Judge:
     tolerance: float | None  # as the user gave it
     rng: np.random.Generator
 
-    def by_model(self, model: Side, budget: Budget) -> Verdict:
+    def by_model(self, model: Side) -> Verdict:
         changes = Scale([model, self.labels], self.tolerance).changes(model.answers, self.labels.answers)
-        scores = _model_doubts(model, changes, budget) if changes.tolerance is None else _sizes(changes)
+        scores = _model_doubts(model, changes) if changes.tolerance is None else _sizes(changes)
         findings = Finder(self.terrain, changes, self.criteria).find(self.rng)
         return Verdict(changes, scores, changes.changed, tuple(findings))
 
@@ -130,17 +127,11 @@ def _sizes(changes: Changes) -> Array:
     return np.asarray(distances / (distances + (changes.tolerance or distances.mean() or 1)))
 
 
-def _model_doubts(model: Side, changes: Changes, budget: Budget) -> Array:
+def _model_doubts(model: Side, changes: Changes) -> Array:
     """For a departure, the model's probability that the label is wrong; 1 where the model gives none."""
-    assert model.sampler
-    predictor, table, rows = model.sampler.caller.predictor, model.sampler.space.table, np.flatnonzero(changes.changed)
-    doubts, outputs = changes.changed.astype(float), model.sampler.reference[rows]
-    classes = model.sampler.caller.output_names or range(outputs.shape[-1])
-    if len(rows) and predictor.probabilities and predictor.classes:
-        caller, classes = Caller(Predictor(predictor.probabilities)), predictor.classes
-        outputs = in_batches(caller, budget, len(rows), lambda start, stop: table.take(rows[start:stop]))
-    if len(rows) and outputs.ndim == 2 and outputs.min() >= 0 and np.allclose(outputs.sum(axis=1), 1, atol=1e-2):
-        positions = {label: position for position, label in enumerate(classes)}
-        columns = np.take([positions.get(label, -1) for label in changes.classes], changes.after[rows])
-        doubts[rows] -= np.where(columns >= 0, outputs[np.arange(len(rows)), columns], 0)
+    doubts, rows = changes.changed.astype(float), np.flatnonzero(changes.changed)
+    scores, labels = model.probabilities(rows) or {}, changes.after[rows]
+    for code, label in enumerate(changes.classes):
+        if label in scores:
+            doubts[rows[labels == code]] -= scores[label][labels == code]
     return doubts

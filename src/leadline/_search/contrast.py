@@ -22,6 +22,7 @@ WIDTH, MAX_ROUNDS, PATIENCE = 6, 10, 2
 STRATUM_COST = 1.5  # in nats, for a rate of its own
 BREVITY = 0.006  # of the worth, for each nat: on many rows a condition can be significant and still add little
 TIGHTNESS = 1e-6  # for each bin: of equal rules, the narrowest wins
+N_SHORTLISTED = 16  # features of a wide table on which every condition is tried
 EVERY_ROW = 2**62
 
 
@@ -61,20 +62,29 @@ class Contrast:
         barred = np.zeros(len(allowed)) if self.barred is None else self._tally(self.barred, allowed, named)[1]
         order, own_costs = menu.order(self._lifts(counts), barred > 0), menu.costs_of(allowed, named)
         open_ = self.usable & ((own_costs > 0) | (len(named) < self.max_conditions))
-        chosen = np.flatnonzero(open_[menu.feature])
-        if self.barred is not None:
-            chosen = chosen[menu.sums(barred, order, chosen) == 0]
-        if not len(chosen):
-            return []
         n_elsewhere = allowed.sum() - np.add.reduceat(allowed, self.layout.starts[:-1], dtype=int)
-        features = menu.feature[chosen]
-        costs = menu.costs[chosen] + (own_costs.sum() - own_costs)[features]
-        worths = worth(menu.sums(counts, order, chosen), self._totals) * np.exp(-BREVITY * costs) - costs
-        worths -= TIGHTNESS * (menu.n_bins[chosen] + n_elsewhere[features])
-        edges = np.flatnonzero(np.diff(features, prepend=-1, append=-1))
-        promising = np.argsort(-np.maximum.reduceat(worths, edges[:-1]), kind="stable")[: WIDTH + len(named)]
-        places = [edges[at] + worths[edges[at] : edges[at + 1]].argmax() for at in promising]
-        return [Scored(menu.apply(allowed, chosen[at], order), worths[at]) for at in places]
+
+        def best_of(offered: Array, n_features: int) -> dict[int, float]:
+            """The best condition of each of the best features, with the rule's worth."""
+            chosen = np.flatnonzero(offered)
+            if self.barred is not None:
+                chosen = chosen[menu.sums(barred, order, chosen) == 0]
+            if not len(chosen):
+                return {}
+            features = menu.feature[chosen]
+            costs = menu.costs[chosen] + (own_costs.sum() - own_costs)[features]
+            worths = worth(menu.sums(counts, order, chosen), self._totals) * np.exp(-BREVITY * costs) - costs
+            worths -= TIGHTNESS * (menu.n_bins[chosen] + n_elsewhere[features])
+            edges = np.flatnonzero(np.diff(features, prepend=-1, append=-1))
+            promising = np.argsort(-np.maximum.reduceat(worths, edges[:-1]), kind="stable")[:n_features]
+            places = [edges[at] + worths[edges[at] : edges[at + 1]].argmax() for at in promising]
+            return {chosen[at]: worths[at] for at in places}
+
+        if open_.sum() > 2 * N_SHORTLISTED:
+            shortlist = menu.feature[list(best_of(open_[menu.feature] & menu.coarse, N_SHORTLISTED))]
+            open_ &= np.isin(np.arange(len(open_)), [*shortlist, *named])
+        moves = best_of(open_[menu.feature], WIDTH + len(named))
+        return [Scored(menu.apply(allowed, choice, order), value) for choice, value in moves.items()]
 
     def _lifts(self, counts: Array) -> Array:
         """By bin: hits beyond those expected, for each row."""

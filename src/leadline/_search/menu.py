@@ -14,6 +14,7 @@ from leadline._tables import Array
 
 CHOICE = 0.8  # of the cost in full: neighbouring conditions are much alike
 OR_MISSING, LISTED_VALUE = 1.0, 0.3
+COARSE_STEP = 4  # bins
 
 
 class Menu:
@@ -27,6 +28,10 @@ class Menu:
         self._missing = np.where(with_missing, starts[self.feature + 1] - 1, starts[-1])  # or a bin past all others
         self.n_bins = stop - first + with_missing
         self.costs = self._costs(self.feature, first, stop, with_missing > 0)
+        at_end = stop == np.diff(starts)[self.feature] - 1
+        on_marks = (first % COARSE_STEP == 0) & ((stop % COARSE_STEP == 0) | at_end)
+        # A tenth of the ranges, which show well enough whether a feature has a good one.
+        self.coarse = (self.costs > 0) & (on_marks | (stop - first <= 1) | ~layout.ordered[self.feature])
 
     def order(self, lifts: Array, barred: Array) -> Array:
         """All bins, with each feature's categories ranked: the greatest lift first, barred and empty ones last."""
