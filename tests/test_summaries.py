@@ -10,7 +10,8 @@ import pytest
 from support import Recorded, features, product, true_precision
 
 import leadline as ll
-from leadline._search import Offer, choose, count, pack
+from leadline._explain.summaries.covering import Covering
+from leadline._search import Offer, Search, choose, count, pack
 
 METHODS = ["submodular", "submodular-values", "coverage"]
 DATA = product(age=range(20, 70), job=["chef", "clerk", "nurse", None], sex=["f", "m"])
@@ -244,3 +245,18 @@ def test_own_grouping_of_a_column_of_the_data():
         groups = explainer.summarize(sensitive=DATA["age"] >= cut).groups
         assert [(group.label, group.n_rows) for group in groups] == list(zip(["false", "true"], sizes, strict=True))
         assert [group.flips for group in groups] == pytest.approx([flips, flips], abs=0.04)
+
+
+def test_a_rare_class_gets_a_rule_though_no_first_draft_looks_precise(monkeypatch):
+    around = Search.around
+    monkeypatch.setattr(Search, "around", lambda *arguments: around(*arguments)._replace(excess=2.0))
+    summary = ll.Explainer(model, DATA).summarize(prediction="yes")
+    assert summary.certified
+    assert summary.classes[-1].coverage == 1
+
+
+def test_slots_that_no_rule_is_left_for_cost_no_searches(monkeypatch):
+    slots, refill = [], Covering._refill
+    monkeypatch.setattr(Covering, "_refill", lambda *arguments: slots.append(arguments[-1]) or refill(*arguments))
+    assert ll.Explainer(model, DATA).summarize(max_rules=100).coverage == 1
+    assert max(slots) < 20

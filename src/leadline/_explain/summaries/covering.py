@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,9 @@ from leadline._search import ONWARD, WIDE_FIRST, Market, Offer, Search, choose, 
 from leadline._tables import Array
 
 N_ROUNDS = 5
+EMPTY_SLOTS = 10  # that found no rule, after which a pass leaves the rest
 SEED_ROWS, SEED_LIMITS = 50_000, (5, 20)  # searches are cheap on a small table, so each slot gets more
+USUAL_WIDTH = 64  # features; a table with more counts as that much larger
 UNPROVEN = 0.95  # a draft usually shrinks when it is judged
 RARE_WEIGHT = 0.15  # a row is worth its prediction's share to the minus this
 CHARGE, MARGIN = 0.3, 0.86  # what one rule leaves out costs another rule, so conditions come cheaper than for an anchor
@@ -45,25 +46,37 @@ class Covering:
         self.hits = {prediction: search.hits for prediction, search in searches.items()}
         self._hit_bits = {prediction: pack(hits) for prediction, hits in self.hits.items()}
         self._n_rows = len(next(iter(self.hits.values())))
+        width = max(len(search.usable) for search in searches.values())
+        self._n_seeds = int(np.clip(SEED_ROWS // (self._n_rows * max(width / USUAL_WIDTH, 1)), *SEED_LIMITS))
         self._offers: dict[Draft, Offer] = {}
+        self._room_for_all = len(searches) <= n_rules
+        self._near_misses: dict[Prediction, tuple[float, Draft]] = {}  # this round's, with the least excess
 
     def pick(self, judge: Judge, must_stop: Callable[[], bool] = lambda: False) -> list[Draft]:
         judged: list[Draft] = []
         for round_ in range(N_ROUNDS):
             chosen, drafts = self._choose(judged), list(judged)
             for _ in range(1 if round_ else 2):  # the first pass only fills the slots
-                for slot in takewhile(lambda _: not must_stop(), range(self.n_rules)):
+                for slot in range(self.n_rules):
+                    if must_stop() or slot >= len(chosen) + EMPTY_SLOTS:
+                        break
                     drafts += self._refill(chosen, slot)
                 chosen = self._choose(drafts, chosen)
             unjudged = [
                 replace(draft, search=self._wanting(draft, self._cover([d for d in chosen if d is not draft])))
                 for draft in chosen
                 if draft.verdict is None
-            ]
+            ] + self._long_shots(chosen)
             if not unjudged or must_stop():
                 break
             judged += judge(unjudged)
         return self._choose(judged)
+
+    def _long_shots(self, chosen: Sequence[Draft]) -> list[Draft]:
+        """For each prediction without a rule, its best draft. A rare one's sketch is poor until that is sampled."""
+        near_misses, self._near_misses = self._near_misses, {}
+        served = {draft.prediction for draft in chosen}
+        return [draft for _, draft in near_misses.values() if self._room_for_all and draft.prediction not in served]
 
     def _choose(self, drafts: Sequence[Draft], start: Sequence[Draft] = ()) -> list[Draft]:
         numbers = choose(
@@ -76,7 +89,7 @@ class Covering:
         others, incumbent = chosen[:slot] + chosen[slot + 1 :], chosen[slot : slot + 1]
         new = self._propose(self._cover(others), incumbent)
         if new:
-            market = Market(list(map(self._offer, incumbent + new)), room_for_all=len(self.hits) <= self.n_rules)
+            market = Market(list(map(self._offer, incumbent + new)), room_for_all=self._room_for_all)
             gains = market.gains(list(map(self._offer, others)))
             chosen[slot : slot + 1] = [(incumbent + new)[gains.argmax()]] if gains.max() > 0 else incumbent
         return new
@@ -86,13 +99,22 @@ class Covering:
         left = [np.flatnonzero(hits & ~cover.right) for hits in self.hits.values()]
         if not (sizes := np.sqrt(list(map(len, left)))).any():
             return []
-        starts, n_seeds = [(draft, ONWARD) for draft in incumbent], np.clip(SEED_ROWS // self._n_rows, *SEED_LIMITS)
-        for number in self.rng.choice(len(left), n_seeds, p=sizes / sizes.sum()):
+        starts = [(draft, ONWARD) for draft in incumbent]
+        for number in self.rng.choice(len(left), self._n_seeds, p=sizes / sizes.sum()):
             prediction, search = list(self.searches.items())[number]
             own = search.bins(self.rng.choice(left[number]))
             starts.append((Draft(prediction, search.bounds, own, search), WIDE_FIRST))
-        found = [(d, self._wanting(d, cover).around(d.own, d.allowed, pressures)) for d, pressures in starts]
-        return [replace(draft, allowed=best.allowed, verdict=None) for draft, best in found if best.promising]
+        wanted = {d.prediction: d for d, _ in starts}  # the rows that count are the same for all of one prediction
+        evidence = {prediction: self._wanting(draft, cover).wanted for prediction, draft in wanted.items()}
+        found = [
+            (d, replace(d.search, wanted=evidence[d.prediction]).around(d.own, d.allowed, pressures))
+            for d, pressures in starts
+        ]
+        drafts = [(replace(draft, allowed=best.allowed, verdict=None), best) for draft, best in found]
+        for draft, best in drafts:
+            if 1 < best.excess < self._near_misses.get(draft.prediction, (np.inf,))[0]:
+                self._near_misses[draft.prediction] = best.excess, draft
+        return [draft for draft, best in drafts if best.promising]
 
     def _cover(self, drafts: Sequence[Draft]) -> Cover:
         bitsets = union(list(map(self._offer, drafts)), -(-self._n_rows // 64))
