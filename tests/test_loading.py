@@ -2,7 +2,6 @@ import json
 import pickle
 import sys
 
-import catboost
 import joblib
 import lightgbm
 import numpy as np
@@ -48,6 +47,10 @@ def through_csv(frame):
 
 def fit_lightgbm(frame=TRAIN):
     return lightgbm.LGBMClassifier(n_estimators=10, verbose=-1, n_jobs=1).fit(frame, LABELS)
+
+
+def new_catboost(kind, **options):
+    return getattr(pytest.importorskip("catboost"), f"CatBoost{kind}")(**CAT, **options)
 
 
 def fit_xgboost(frame=TRAIN):
@@ -103,14 +106,15 @@ def test_xgboost_stops_at_its_best_iteration():
 
 
 @pytest.mark.parametrize(
-    ("model", "labels"),
+    ("kind", "options", "labels"),
     [
-        (catboost.CatBoostClassifier(**CAT), np.where(LABELS, "good", "bad")),
-        (catboost.CatBoostClassifier(**CAT), sum(VOTES)),
-        (catboost.CatBoostRegressor(**CAT, loss_function="Poisson"), sum(VOTES)),
+        ("Classifier", {}, np.where(LABELS, "good", "bad")),
+        ("Classifier", {}, sum(VOTES)),
+        ("Regressor", {"loss_function": "Poisson"}, sum(VOTES)),
     ],
 )
-def test_catboost_file(model, labels):
+def test_catboost_file(kind, options, labels):
+    model = new_catboost(kind, **options)
     frame = TRAIN[["the age", "zone", "size"]]
     model.fit(frame, labels, cat_features=["zone", "size"]).save_model("model.bin")
     predictor = as_predictor(load_model("model.bin"))
@@ -152,7 +156,7 @@ def test_a_file_that_is_cut_short(tmp_path, name, share):
     {
         "model.txt": lambda: fit_lightgbm().booster_.save_model(name),
         "model.json": lambda: fit_xgboost().save_model(name),
-        "model.cbm": lambda: catboost.CatBoostClassifier(**CAT).fit(AGES, LABELS).save_model(name),
+        "model.cbm": lambda: new_catboost("Classifier").fit(AGES, LABELS).save_model(name),
         "model.skops": lambda: skops.io.dump(LogisticRegression(), name),
         "model.pkl": lambda: joblib.dump(LogisticRegression(), name),
     }[name]()

@@ -2,7 +2,6 @@ import pickle
 import subprocess
 import sys
 
-import catboost
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -33,13 +32,13 @@ CLASSIFIERS = {
     "pipeline": lambda: make_pipeline(StandardScaler(), LogisticRegression()),
     "lightgbm": lambda: lightgbm.LGBMClassifier(**LGB),
     "xgboost": lambda: xgboost.XGBClassifier(**XGB),
-    "catboost": lambda: catboost.CatBoostClassifier(**CAT),
+    "catboost": lambda: pytest.importorskip("catboost").CatBoostClassifier(**CAT),
 }
 REGRESSORS = {
     "pipeline": lambda: make_pipeline(StandardScaler(), LinearRegression()),
     "lightgbm": lambda: lightgbm.LGBMRegressor(**LGB),
     "xgboost": lambda: xgboost.XGBRegressor(**XGB),
-    "catboost": lambda: catboost.CatBoostRegressor(**CAT),
+    "catboost": lambda: pytest.importorskip("catboost").CatBoostRegressor(**CAT),
 }
 
 
@@ -103,6 +102,7 @@ def test_xgboost_objectives_that_give_no_probability(objective):
 
 
 def test_a_bare_catboost_predicts_classes():
+    catboost = pytest.importorskip("catboost")
     labels = np.where(TWO, "good", "bad")
     predictor = as_predictor(catboost.CatBoost({**CAT, "loss_function": "Logloss"}).fit(X, labels))
     assert predictor.classes == ("bad", "good")
