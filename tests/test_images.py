@@ -158,10 +158,9 @@ def test_a_torch_module_gets_tensors(dtype):
     network[2].weight.data.zero_()[1, -1] = 1
     network[2].bias.data = torch.tensor([0.5, 0])
     image = torch.ones(3, 8, 8, dtype=getattr(torch, dtype), requires_grad=True)
-    with pytest.raises(ll.InputError, match=r"model\.eval\(\)"):
-        ll.ImageExplainer(network)
-    anchor = ll.ImageExplainer(network.eval().to(image.dtype), (2, 2), [-image, -2 * image]).explain(image)
-    assert (anchor.certified, anchor.prediction) == (True, 1)
+    anchor = ll.ImageExplainer(network.to(image.dtype), (2, 2), [-image, -2 * image]).explain(image)
+    assert (anchor.certified, anchor.prediction, anchor.precision) == (True, 1, 1)  # dropout would halve it
+    assert network[1].training
     assert (held(anchor) == (TILES == 3)).all()
 
 

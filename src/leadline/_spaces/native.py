@@ -19,7 +19,6 @@ type Channels = Literal["first", "last"] | None
 
 def on_native_batches(model: Any) -> Predictor:
     """The model, with gradients off and its answers as arrays where it works on tensors."""
-    _check_not_training(model)
     predictor = as_predictor(model)
     calls = {name: getattr(predictor, name) for name in ("predict", "probabilities", "scores")}
     wrapped: dict[str, Any] = {name: partial(without_gradients, call) for name, call in calls.items() if call}
@@ -54,11 +53,3 @@ def check_channels(channels: Any) -> None:
 def check_count(count: Any, option: str) -> None:
     if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < 1:
         raise InputError(f"{option} must be a whole number of at least 1, not {count!r}.")
-
-
-def _check_not_training(model: Any) -> None:
-    for layer in model.modules() if is_torch(model, "Module") else ():
-        if layer.training and any(kind in type(layer).__name__ for kind in ("Dropout", "BatchNorm")):
-            raise InputError(
-                f"The model's {type(layer).__name__} is in training mode, so its answers vary. Call model.eval() first."
-            )
