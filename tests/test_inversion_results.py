@@ -203,3 +203,10 @@ class TestCommand:
     def test_bad_input(self, run, options, code, message):  # noqa: F811
         done = run(f"invert inverted.py:price people.csv {options}")
         assert (done.code, message in done.err, done.out) == (code, True, "")
+
+
+@pytest.mark.parametrize(("column", "value", "n"), [("job", "clerk", 2), ("age", 30, 1)])
+def test_no_plot_of_one_near_answer_or_of_near_categories(column, value, n):
+    found = ll.invert(lambda rows: rows[column] != value, PEOPLE[[column]], True, near={column: value}, n=n)
+    assert len(found.answers) == n
+    assert 'class="painted' not in found.to_html()

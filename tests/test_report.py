@@ -1,7 +1,11 @@
 """The summary's page in a real browser, and its Markdown."""
 
+import re
 import shutil
+import sys
+import threading
 from pathlib import Path
+from unittest.mock import DEFAULT, Mock
 
 import numpy as np
 import pandas as pd
@@ -12,6 +16,7 @@ from support import product
 from test_pictures import IMAGE, MANY, SERIES, TEXT
 
 import leadline as ll
+from leadline._report import Grid, View, progress
 
 EVIL = '<img src=x onerror="document.title=1">|[a](b)*'
 LONG = "過去十二か月間における延滞回数と延滞金額の加重平均値" * 3
@@ -98,8 +103,16 @@ def test_terminal_shows_every_cell(wide_summary, monkeypatch, width):
     printed = str(wide_summary)
     assert len(wide_summary.anchors) == 20
     assert max(map(len, printed.splitlines())) <= width
-    assert printed.count("1) ") == 20
-    assert all(domain.name in printed for domain in wide_summary.domains)
+    # Too many features to stand side by side: each rule is listed whole, with its prediction.
+    listed = re.findall(r"^ *\d+ +IF (.*?)THEN +(\w+)", printed, re.M | re.S)
+    assert [(re.findall(r"word_frequency_\d+", text), then) for text, then in listed] == [
+        ([condition.feature for condition in anchor.rule.conditions], "true") for anchor in wide_summary.anchors
+    ]
+
+
+def test_terminal_shows_the_matrix_where_it_fits(summary, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert str(summary).count("1) ") == 3
 
 
 @pytest.mark.parametrize("result", [TEXT, IMAGE, SERIES, MANY])
@@ -123,3 +136,23 @@ def test_format_1_still_opens():
     assert saved.predict(DATA).tolist().count(EVIL) == saved.classes[1].covered == 10
     assert len(saved.groups) == 3
     assert "Then and now" in saved.to_html()
+
+
+def test_a_cut_table_points_only_to_formats_that_the_result_has(summary, monkeypatch):
+    grid = Grid("", ["line"], [["x"]] * 12, 1, n_brief_columns=1)
+    monkeypatch.setattr(type(summary), "_view", lambda self: View("Lines", "", True, [grid], {}))
+    for shown in (str(summary), summary._repr_html_()):
+        assert "… and 2 more. Save as .html to see them all." in shown
+
+
+def test_progress_in_a_notebook_is_a_display_that_is_emptied(monkeypatch, capsys):
+    ipython, drawn = Mock(), threading.Event()
+    ipython.display.side_effect = lambda *_, **__: drawn.set() or DEFAULT
+    for name in ("ipykernel", "IPython", "IPython.display"):
+        monkeypatch.setitem(sys.modules, name, ipython)
+    monkeypatch.setattr(progress, "DELAY", 0)
+    with progress.Progress("Setting up"):
+        assert drawn.wait(60)
+    assert ipython.display.call_args.args[0]["text/plain"].startswith("Setting up")
+    ipython.display.return_value.update.assert_called_with({"text/html": ""}, raw=True)
+    assert capsys.readouterr() == ("", "")

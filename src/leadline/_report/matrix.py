@@ -1,4 +1,4 @@
-"""The rule matrix in a terminal, folded into as many panels as its width needs."""
+"""The rule matrix in a terminal. Where its features do not fit side by side, each rule becomes a list."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,9 +9,13 @@ from rich.console import Console, ConsoleOptions, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
-from leadline._report.view import Cell, Matrix
+from leadline._report.view import Cell, Matrix, MatrixRow
 
 WIDEST_COLUMN, GAP = 24, 2
+LIST_LEGEND = (
+    "The first rule that matches a row decides it. Beside each condition stand about how many points of precision it "
+    "added, and the share of all reference rows that meet it."
+)
 
 
 @dataclass(frozen=True)
@@ -33,15 +37,34 @@ class Panels:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Table | Text]:
         features, figures = self._columns()
-        panels: list[list[_Column]] = [[]]
-        for part in [*([column] for column in features), figures]:  # the figures stay together
-            if panels[-1] and sum(column.width + GAP for column in panels[-1] + part) > options.max_width - len("rule"):
-                panels.append([])
-            panels[-1] += part
-        for panel in panels:
-            yield self._table(panel)
-            yield Text()
-        yield Text(self.matrix.legend, "dim")
+        if not _fits(features, options):
+            tables, legend = [self._lists(), self._table(figures)], LIST_LEGEND
+        else:
+            panels = [features + figures] if _fits(features + figures, options) else [features, figures]
+            tables, legend = list(map(self._table, panels)), self.matrix.legend
+        for table in tables:
+            yield from (table, Text())
+        yield Text(legend, "dim")
+
+    def _lists(self) -> Table:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="bold")
+        table.add_column("rule", justify="right", no_wrap=True)
+        table.add_column(no_wrap=True)
+        table.add_column("feature", overflow="fold")
+        table.add_column("condition", overflow="fold")
+        table.add_column("adds", justify="right", no_wrap=True, style="cyan")
+        table.add_column("rows", justify="right", no_wrap=True)
+        for number, row in enumerate(self.matrix.rows, 1):
+            for place, line in enumerate(self._lines(row)):
+                table.add_row("" if place else str(number), *map(Text, line), style="" if row.good else "yellow")
+            table.add_section()
+        return table
+
+    def _lines(self, row: MatrixRow) -> Iterator[tuple[str, ...]]:
+        used = [(cell, feature) for cell, feature in zip(row.cells, self.matrix.features, strict=True) if cell]
+        for place, (cell, feature) in enumerate(sorted(used, key=lambda pair: pair[0].order)):
+            yield "AND" if place else "IF", feature.name, cell.text, cell.adds, dict(feature.shares).get(cell.text, "")
+        yield "THEN", row.figures[0][0]
 
     def _columns(self) -> tuple[list[_Column], list[_Column]]:
         rows = self.matrix.rows
@@ -76,6 +99,10 @@ class Panels:
             if any(cells := [column.cells[number] for column in panel]):
                 table.add_row(str(number + 1), *cells)
         return table
+
+
+def _fits(columns: Sequence[_Column], options: ConsoleOptions) -> bool:
+    return sum(column.width + GAP for column in columns) <= options.max_width - len("rule")
 
 
 def _cell(cell: Cell | None) -> Text:

@@ -3,7 +3,7 @@
 import sys
 import threading
 import time
-from typing import Self
+from typing import Any, Self
 
 DELAY, INTERVAL, BAR_WIDTH = 1.0, 0.2, 24
 
@@ -27,11 +27,12 @@ class Progress:
 
     def _draw(self) -> None:
         started, line = time.monotonic(), ""
+        show = _NotebookLine() if _in_notebook() else _TerminalLine()
         while not self._finished.wait(INTERVAL if line else DELAY):
             line = f"{self.label} {self._bar()}{time.monotonic() - started:.0f} s"
-            print(f"\r{line}", end="", file=sys.stderr, flush=True)
+            show(line)
         if line:
-            print(f"\r{' ' * len(line)}\r", end="", file=sys.stderr, flush=True)
+            show("")
 
     def _bar(self) -> str:
         if not self.total:
@@ -39,5 +40,30 @@ class Progress:
         return f"[{'#' * (BAR_WIDTH * self.done // self.total):.<{BAR_WIDTH}}] {self.done:,}/{self.total:,} rows, "
 
 
+class _TerminalLine:
+    _width = 0
+
+    def __call__(self, line: str) -> None:
+        print(f"\r{line:{self._width}}" + "\r" * (not line), end="", file=sys.stderr, flush=True)
+        self._width = len(line)
+
+
+class _NotebookLine:
+    """A notebook shows stderr as a red box, which stays. A display can be emptied."""
+
+    _display: Any = None
+
+    def __call__(self, line: str) -> None:
+        content = {"text/plain": line} if line else {"text/html": ""}
+        if self._display is None:
+            self._display = sys.modules["IPython.display"].display(content, raw=True, display_id=True)
+        else:
+            self._display.update(content, raw=True)
+
+
+def _in_notebook() -> bool:
+    return "ipykernel" in sys.modules and getattr(sys.modules["IPython"].get_ipython(), "kernel", None) is not None
+
+
 def _is_watched() -> bool:
-    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+    return _in_notebook() or bool(sys.stderr and sys.stderr.isatty())

@@ -43,7 +43,8 @@ def comparison_view(comparison: Comparison, include_rows: bool) -> View:
     for number, finding in enumerate(comparison.findings, 1):
         blocks += [finding_bars(f"Finding {number}", finding), *anchor_grids(finding, include_rows)]
     blocks += [*_doubted(comparison), *_unseen(comparison), *_notes(comparison)]
-    title = visible(f"From {comparison.before_name} to {comparison.after_name}")
+    before, after = comparison.before_name, comparison.after_name
+    title = visible(f"From {before} to {after}" if before != after else f"{before}, before and after")
     badge = _n_findings(comparison) + f", {len(comparison.doubted)} doubted" * bool(comparison.doubted)
     badge += f", {len(comparison.unseen)} where data is scarce" * bool(comparison.unseen)
     good = not comparison.findings and not comparison.unseen

@@ -79,13 +79,13 @@ def plots(found: Inversion) -> Iterator[Figure]:
     rows = [*(row for group in groups.values() for row in group), *(region.representative for region in regions)]
     constraints = list(_conditions(found.constraints))
     sides = [_Side(domain, constraints, rows) for domain in _ranked(found)[:2]]
-    if not found.answers or not sides:
+    if not found.answers or not sides or (found.near and len(found.answers) == 1 and not regions):
         return
     sides.sort(key=lambda side: not side.is_category)
-    if sides[-1].is_category:
-        yield _cells(sides, regions, groups["answers"])
-    else:
+    if not sides[-1].is_category:
         yield _chart(sides, regions, groups, _title(found))
+    elif regions or not found.near:  # a count of near answers shows only that most keep the row's own categories
+        yield _cells(sides, regions, groups["answers"])
 
 
 def _title(found: Inversion) -> str:

@@ -68,7 +68,7 @@ def _regions(found: Inversion) -> Iterator[Grid]:
     title = "A representative of each" if len(shown) > 1 else "Its representative"
     representatives = values_grid(title, [region.representative for region in shown], found.columns)
     for grid in (rules, representatives):
-        yield replace(grid, n_unlisted=len(found.regions) - len(shown), rest="The result's .regions has them all.")
+        yield replace(grid, n_unlisted=len(found.regions) - len(shown), rest="Save as .json to see them all.")
 
 
 def _holds(region: TargetRegion) -> str:
@@ -84,7 +84,7 @@ def _holds(region: TargetRegion) -> str:
 def _limits(found: Inversion) -> Grid:
     lines = [(name_text(domain.name), _extent(domain)) for domain in found.domains[:MAX_LIMITS]]
     title, n_unlisted = "Limits, where the constraints set no others", len(found.domains) - len(lines)
-    return Grid(title, ("feature", "in the data"), lines, 2, 2, n_unlisted, "The result's .domains has them all.")
+    return Grid(title, ("feature", "in the data"), lines, 2, 2, n_unlisted, "Save as .json to see them all.")
 
 
 def _extent(domain: Domain) -> str:

@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -46,14 +47,25 @@ class Result(ABC):
     @abstractmethod
     def _view(self, *, include_rows: bool = False) -> _report.View: ...
 
+    def _screen_view(self) -> _report.View:
+        """A cut table points to the CSV and the frame, unless the result has none."""
+        view = self._view()
+        return view if ".csv" in self.suffixes else replace(view, blocks=list(map(_pointing_to_page, view.blocks)))
+
     def __rich__(self) -> Any:
-        return _report.renderable(self._view())
+        return _report.renderable(self._screen_view())
 
     def __repr__(self) -> str:
-        return _report.text(self._view())
+        return _report.text(self._screen_view())
 
     def _repr_html_(self) -> str:
-        return _report.fragment(self._view())
+        return _report.fragment(self._screen_view())
+
+
+def _pointing_to_page(block: _report.Block) -> _report.Block:
+    if not isinstance(block, _report.Grid) or block.rest:
+        return block
+    return replace(block, rest=f"Save as {'.json' if block.n_unlisted else '.html'} to see them all.")
 
 
 def check_destination(path: str | os.PathLike[str], suffixes: tuple[str, ...]) -> None:
