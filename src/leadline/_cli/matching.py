@@ -26,6 +26,7 @@ class ColumnChoice:
     wanted: tuple[str, ...] | None
     n_wanted: int | None
     drop: list[str]
+    model: str = "the model"  # as the notes call it
     header: list[str] = field(default_factory=list)
 
     def __call__(self, header: list[str]) -> list[str]:
@@ -58,14 +59,15 @@ class ColumnChoice:
         if missing:
             after = ", after --drop," if set(missing) & set(self.drop) else ""
             raise InputError(
-                f"{self.file}{after} lacks columns that the model takes: {listing(missing)}. It has {listing(offered)}."
+                f"{self.file}{after} lacks columns that {self.model} takes: {listing(missing)}. "
+                f"It has {listing(offered)}."
             )
         self._tell_changes(offered, chosen, wanted)
         return chosen
 
     def _tell_changes(self, offered: list[str], chosen: list[str], wanted: tuple[str, ...]) -> None:
         if unused := [name for name in offered if name not in chosen]:
-            tell(f"{self.file}: left out {listing(unused)}, which the model does not take.")
+            tell(f"{self.file}: left out {listing(unused)}, which {self.model} does not take.")
         if chosen != [name for name in offered if name in chosen]:
             tell(f"{self.file}: the columns are put in the model's order.")
         if renamed := [name for name, fitted in zip(chosen, wanted, strict=True) if name != fitted]:

@@ -71,10 +71,15 @@ class Sources:
         needs = dict.fromkeys((model.columns, model.n_columns) for model in self.models.values()) or [(None, None)]
         if set(header) <= set(drop):
             raise InputError(f"{self.file} has no column left that a rule could name.")
-        self._taken = {need: ColumnChoice(self.file, *need, drop)(header) for need in needs}
+        self._taken = {need: ColumnChoice(self.file, *need, drop, self._taker(need))(header) for need in needs}
         wanted = {name for names in self._taken.values() for name in names}
         self._features = [name for name in header if name in wanted]
         return [*self._features, *dict.fromkeys(self.columns.values())]
+
+    def _taker(self, need: object) -> str:
+        """Where the models take different columns, a note must say which one it is about."""
+        takers = [text for text, model in self.models.items() if (model.columns, model.n_columns) == need]
+        return "the model" if len(takers) == len(self.models) else without_secrets(takers[0])
 
     def _column(self, text: str, header: list[str]) -> str | None:
         if text.startswith(COLUMN):

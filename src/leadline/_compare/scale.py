@@ -49,7 +49,7 @@ def _tolerance(sides: Sequence[Side], given: float | None) -> float | None:
     if numeric and given is None and (other := next(iter(classes or binary), None)):
         raise InputError(
             f"`{numeric[0].option}` gives numbers such as {numeric[0].answers[0]:.6g}, but `{other.option}` gives the "
-            f"classes {listing(_classes(other), 4)}. Turn scores into classes with with_cutoff"
+            f"classes {listing(_classes(other), 4)}. Turn scores into classes with with_cutoff (--cutoff)"
             + ("." if classes else ", or pass `tolerance` to compare them as numbers.")
         )
     if given is not None:

@@ -87,19 +87,19 @@ class Reading:
         if not self.defaults or (isinstance(target, Between | Near) and len(self.outputs) > 1):
             raise InputError(
                 f"The model has the outputs {listing(self.outputs)}. Say which to explain, as in "
-                f"{option}={{{self.outputs[-1]!r}: Between(0.5, None)}}."
+                f"{option}={{{self.outputs[-1]!r}: Between(0.5, None)}}, or pass a function that returns one of them."
             )
         if isinstance(target, Between | Near):
             if self._kind == "class" or any(isinstance(label, str) for label in self.defaults):
                 raise InputError(
                     f"{option} is a band, but the model predicts classes. To explain a score, pass a function that "
-                    "returns it, or use with_cutoff."
+                    "returns it, or use with_cutoff (--cutoff)."
                 )
             return target
         if target is not None and not self.has_classes:
             raise InputError(
-                f"The model predicts a number, so {option} must be Between(low, high) or Near(value, tolerance), "
-                f"not {target!r}."
+                f"The model predicts a number, so {option} must be a band, not {target!r}: Between(low, high) or "
+                f"Near(value, tolerance) in Python, --{option} 100..200 or 150+-5 on the command line."
             )
         return (
             None

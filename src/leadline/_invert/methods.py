@@ -30,7 +30,7 @@ def propose(problem: Problem, method: Any, recorded: Recorded | None, *, with_re
     if name == "tree" and not _is_tree(problem):
         raise InputError(
             f'The method "tree" takes one decision tree, alone or behind encoders, and not this '
-            f'{problem.predictor.name}. For many trees, take method="constraints".'
+            f'{problem.predictor.name}. For many trees, take the method "constraints".'
         )
     methods: dict[str, Any] = {
         "table": partial(by_table, problem, recorded.hits if recorded else None),

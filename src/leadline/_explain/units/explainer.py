@@ -172,8 +172,8 @@ class SpaceExplainer:
         prediction = reading.resolve(target, "target")
         if prediction is None and not reading.has_classes:
             raise InputError(
-                f"The model predicts a number, here {answers[0]:.6g}, so say which band the rule should keep it in, "
-                "as in target=Between(0.5, None) or target=Near(value, tolerance)."
+                f"The model predicts a number, here {answers[0]:.6g}, so say which band the rule should keep it in: "
+                "target=Between(0.5, None) or Near(value, tolerance) in Python, --target 0.5.. on the command line."
             )
         if isinstance(prediction, Between | Near):  # there are no reference rows whose median could be meant
             reading.decision = self._predictor.decision or "a band of the predicted number"
