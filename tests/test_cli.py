@@ -218,6 +218,7 @@ def test_demo(run):
     done = run("demo")
     assert done.code == 0
     assert "cultivar A" in done.out
+    assert "Answers, nearest first" in done.out
     assert "rules for the model" in Path("leadline-demo.html").read_text("utf-8")
 
 
@@ -271,3 +272,9 @@ def test_certify_a_saved_summary(run):
     Path("new.py").write_text(MODELS.replace(">= 50", ">= 40"))
     done = run("certify new.py:by_age people.csv summary.json")
     assert (done.code, "no longer certified" in done.out) == (3, True)
+
+
+def test_advice_on_a_band_can_be_followed_on_the_command_line(run):
+    done = run("explain m.py:price people.csv --row 0 --target high")
+    assert done.code == 1
+    assert "--target 100..200" in done.err

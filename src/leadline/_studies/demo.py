@@ -8,6 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
 
 from leadline._explain import Explainer
+from leadline._invert import invert
 from leadline._results import Result
 
 
@@ -24,11 +25,14 @@ def run_demo(report: Path) -> Iterator[str | Result]:
         "What does it go by? Here is the rule behind its answer for one of those."
     )
     explainer = Explainer(forest, wines)
-    yield explainer.explain(unseen.iloc[[0]])
+    wine = unseen.iloc[[0]]
+    yield explainer.explain(wine)
     yield (
         "A certified rule holds at least 95% of the time, both on the real wines that it matches and when "
-        "everything else about a wine is changed. A few such rules describe the whole forest."
+        "everything else about a wine is changed. What would make the forest take this one for cultivar B?"
     )
+    yield invert(forest, wines, "cultivar B", near=wine, n=3, method="black-box")
+    yield "A few certified rules describe the whole forest."
     summary = explainer.summarize(max_rules=6, labels=cultivars)
     yield summary
     summary.save(report, include_rows=True)
