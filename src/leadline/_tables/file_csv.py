@@ -22,7 +22,7 @@ from leadline._errors import InputError
 from leadline._tables.file_layout import HEAD_ROWS, Record, find_table
 from leadline._tables.file_options import ReadOptions
 from leadline._tables.file_values import to_frame
-from leadline._tables.limits import check_bytes
+from leadline._tables.limits import check_bytes, check_size
 
 _SEPARATORS = ",;\t|"
 _CHUNK_BYTES = 1 << 24
@@ -95,6 +95,7 @@ def _check_encoding(data: bytes, file: Path, options: ReadOptions) -> str:
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{file}, line {line} holds a NUL character, so it is damaged or not a CSV file.")
+    check_size(text.count("\n") - 1, 0, str(file))  # at once, where counting rows would take a minute
     return "utf-8-sig" if encoding.lower() in ("utf-8", "utf8") else encoding
 
 

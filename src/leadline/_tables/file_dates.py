@@ -26,7 +26,7 @@ def parse_iso_dates(frame: pd.DataFrame, skip: Collection[str] = ()) -> pd.DataF
 
 
 def _iso_dates(column: pd.Series) -> pd.Series | None:
-    if pd.api.types.infer_dtype(column) != "string":
+    if pd.api.types.infer_dtype(column) != "string" or not _starts_like(_ISO, column):
         return None
     zoned = set()
     for value in column.dropna().unique():
@@ -41,6 +41,8 @@ def _iso_dates(column: pd.Series) -> pd.Series | None:
 
 def respell_dates(column: pd.Series, table: TextTable, options: ReadOptions) -> pd.Series:
     """A column of dates such as 31/01/2024 as ISO text. Any other column comes back as it is."""
+    if not _starts_like(_MAYBE_DATE, column):
+        return column
     values = column.dropna().drop_duplicates()
     if not all(map(_MAYBE_DATE.fullmatch, values)) or not (readings := list(_readings(values, options.dates))):
         return column
@@ -54,6 +56,11 @@ def respell_dates(column: pd.Series, table: TextTable, options: ReadOptions) -> 
     iso = dates.astype(str)
     options.note(f"{found} is read as {iso[row]}. To keep the spelling, pass --text {column.name}.")
     return column.map(dict(zip(values, iso, strict=True)))
+
+
+def _starts_like(pattern: re.Pattern[str], column: pd.Series) -> bool:
+    """Spares most columns of text a pass over all their values."""
+    return all(map(pattern.fullmatch, column.iloc[:10].dropna()))
 
 
 def _readings(values: pd.Series, order: DateOrder | None) -> Iterator[pd.Series]:

@@ -3,10 +3,11 @@
 import csv
 import io
 import re
+from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from pathlib import Path
 
 from leadline._errors import InputError
@@ -14,10 +15,12 @@ from leadline._tables.file_options import ReadOptions
 from leadline._tables.limits import check_size
 
 Record = tuple[int, list[str]]  # the line on which it starts, and its cells
+Rows = Sequence[list[str]]
 
 HEAD_ROWS = 100
+LOT_ROWS = 128  # checked together; few enough to stay in the processor's cache
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
-_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
+_TOTAL = re.compile(r"\s*((grand )?totals?|sum):?\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class TextTable:
     names: list[str]
     spare: set[str]  # columns with neither a name nor a value
     rows: bytes
-    lines: list[int]
+    lines: Sequence[int]
 
     def place(self, name: str, row: int) -> str:
         return f"{self.file}, line {self.lines[row]}, column {name!r}"
@@ -43,16 +46,21 @@ def find_table(records: Iterator[Record], file: Path, options: ReadOptions, pad:
     check_names(names, file)
 
     spare = {position for position, cell in enumerate(header) if not cell.strip()}
-    rows, lines = io.TextIOWrapper(io.BytesIO(), "utf-8", newline=""), []
-    writer = csv.writer(rows)
-    for line, cells in _refuse_totals(_equally_long(body, header, file, pad), file):
-        spare = spare and {position for position in spare if not cells[position].strip()}
-        writer.writerow(cells)
-        lines.append(line)
+    text, lines, n_totals, label = io.BytesIO(), array("q"), 0, ""
+    for own_lines, rows in _equally_long(body, header, file, pad):
+        spare = {position for position in spare if not any(cells[position].strip() for cells in rows)}
+        firsts = [cells[0] for cells in rows]
+        n_totals, label = n_totals + sum(map(firsts.count, filter(_TOTAL.fullmatch, set(firsts)))), firsts[-1]
+        text.write(_as_csv(rows).encode())
+        lines.extend(own_lines)
         check_size(len(lines), 0, str(file))
     if not lines:
         raise InputError(f"{file} has column names but no rows.")
-    return TextTable(file, names, {names[position] for position in spare}, rows.detach().getvalue(), lines)
+    if n_totals == 1 and _TOTAL.fullmatch(label):
+        raise InputError(
+            f"{file}, line {lines[-1]} starts with {label.strip()!r} and looks like totals. Delete that row."
+        )
+    return TextTable(file, names, {names[position] for position in spare}, text.getvalue(), lines)
 
 
 def check_names(names: list[str], file: Path) -> None:
@@ -69,7 +77,7 @@ def extent(cells: list[str]) -> int:
 def _without_empty(records: Iterator[Record], file: Path, options: ReadOptions) -> Iterator[Record]:
     n_empty = 0
     for line, cells in records:
-        if any(map(str.strip, cells)):
+        if (cells and cells[0].strip()) or any(map(str.strip, cells)):  # the first test is only faster
             yield line, cells
         elif len(cells) > 1:  # pandas would count it as a row, unlike a blank line
             n_empty += 1
@@ -88,6 +96,7 @@ def _split_header(records: Iterator[Record], file: Path, options: ReadOptions) -
         raise InputError(f"{file} is empty.")
     extents = Counter(extent(cells) for _, cells in head)
     width = max(extents, key=lambda width: (extents[width], width))
+    check_size(0, width, str(file))
     n_titles = next(i for i, (_, cells) in enumerate(head) if not _is_title(cells, width))
     line, header = head[n_titles]
     if _looks_like_data(header, below_title=n_titles > 0):
@@ -114,25 +123,32 @@ def _looks_like_data(header: list[str], below_title: bool) -> bool:
     return below_title or 2 * len(numbers) >= len(cells)
 
 
-def _equally_long(body: Iterator[Record], header: list[str], file: Path, pad: bool) -> Iterator[Record]:
+def _equally_long(
+    body: Iterator[Record], header: list[str], file: Path, pad: bool
+) -> Iterator[tuple[Sequence[int], Rows]]:
+    """Lots of rows, each with their lines."""
     width, n_named, usual = len(header), extent(header), 0
-    for line, cells in body:
-        # Every row may end in spare separators, but one row alone with more has a separator in a value.
-        usual = usual or max(len(cells), n_named)
+
+    def fitted(line: int, cells: list[str]) -> list[str]:
         ragged = not pad and len(cells) not in (usual, width)
         if ragged or any(map(str.strip, cells[width:])):
             raise InputError(
                 f"{file}, line {line} has {len(cells)} cell(s), but there are {n_named} column names. "
                 "Mend that line, or pass --separator or --header-line if the layout was misjudged."
             )
-        yield line, cells if len(cells) == width else (cells + [""] * width)[:width]
+        return (cells + [""] * width)[:width]
+
+    for lot in batched(body, LOT_ROWS, strict=False):
+        lines, rows = zip(*lot, strict=True)
+        # Every row may end in spare separators, but one row alone with more has a separator in a value.
+        usual = usual or max(len(rows[0]), n_named)
+        yield lines, rows if set(map(len, rows)) == {width} else list(map(fitted, lines, rows, strict=True))
 
 
-def _refuse_totals(body: Iterator[Record], file: Path) -> Iterator[Record]:
-    n_totals, line, label = 0, 0, ""
-    for line, cells in body:
-        label = cells[0].strip()
-        n_totals += bool(_TOTAL.fullmatch(label))
-        yield line, cells
-    if n_totals == 1 and _TOTAL.fullmatch(label):
-        raise InputError(f"{file}, line {line} starts with {label!r} and looks like totals. Delete that row.")
+def _as_csv(rows: Rows) -> str:
+    """Where no cell needs quotes, joining them gives what the writer would, several times faster."""
+    joined = "\r\n".join(map(",".join, rows)) + "\r\n"
+    if '"' not in joined and sum(map(joined.count, ",\r\n")) == len(rows) * (len(rows[0]) + 1):
+        return joined
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue()

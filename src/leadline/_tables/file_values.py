@@ -32,14 +32,14 @@ def to_frame(
     typed = [name for name in names if name not in options.text]
     decimal = options.decimal or _find_decimal(table, typed, usual_decimal)
     as_text = dict.fromkeys(names if decimal == "," and not from_sheet else options.text, str)
-    frame = _parse(table, names, dtype=as_text)
-    for name in names:
-        if pd.api.types.infer_dtype(frame[name]) == "string":
-            column = frame[name] if options.keep_spaces else _trimmed(frame[name], table, options)
-            frame[name] = _typed(column, decimal, table, options) if name in typed else column
-        elif frame[name].isna().all() and name in typed:
-            frame[name] = frame[name].astype("float64")
-    return frame[names]
+    columns = dict(_parse(table, names, dtype=as_text).items())  # a wide frame is slow to change column by column
+    for name, column in columns.items():
+        if pd.api.types.infer_dtype(column) == "string":
+            trimmed = column if options.keep_spaces else _trimmed(column, table, options)
+            columns[name] = _typed(trimmed, decimal, table, options) if name not in options.text else trimmed
+        elif name not in options.text and column.isna().all():
+            columns[name] = column.astype("float64")
+    return pd.DataFrame(columns, columns=names, copy=False)
 
 
 def _parse(table: TextTable, names: list[str], **settings: Any) -> pd.DataFrame:
@@ -70,8 +70,8 @@ def _typed(column: pd.Series, decimal: DecimalMark, table: TextTable, options: R
         return _as_numbers(column, decimal, table, options)
     if len(values) <= 6 and {word.lower() for word in words} <= {"true", "false"}:
         return _reparse(column)
-    is_word = column.isin(words)
-    if is_word.sum() <= max(1, column.count() // 10) and column.count() > 2:
+    n_filled = column.count()
+    if len(words) < len(values) and n_filled > 2 and (is_word := column.isin(words)).sum() <= max(1, n_filled // 10):
         row = is_word.idxmax()
         options.note(f"{table.place(column.name, row)}: {column[row]!r} is no number, so the column is text.")
     return respell_dates(column, table, options)
@@ -94,6 +94,8 @@ def _find_decimal(table: TextTable, names: list[str], usual: DecimalMark | None)
     proofs: dict[DecimalMark, str] = {}
     doubts: list[str] = []
     for _, column in _parse(table, names, dtype=str, nrows=_SAMPLE_ROWS).items():
+        if not column.str.contains("[.,]", na=False).any():
+            continue
         values = column.dropna().drop_duplicates().str.strip()
         point, comma = (values.map(_NUMBERS[mark].fullmatch).notna() for mark in ".,")
         if (~point & ~comma).sum() > max(1, len(values) // 10) or not (point | comma).any():
