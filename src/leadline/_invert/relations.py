@@ -12,6 +12,7 @@ from leadline._errors import InputError
 from leadline._tables import Array
 
 MAX_LENGTH = 2000
+MAX_NUMBER = 1e150  # its product with a feature's value is finite
 ROUNDING = 1e-12  # as a share of the terms: 0.1 + 0.2 == 0.3
 
 
@@ -51,11 +52,15 @@ def parse_relations(text: str, names: Sequence[str]) -> list[Relation]:
     known = "|".join(
         map(re.escape, sorted((one for one in spellings if not re.fullmatch(r"[\d.]*", one)), key=len)[::-1])
     )
-    source = re.sub(rf"(?<![\w.`])(?:{known})(?![\w`])", lambda found: f"_{spellings[found[0]]}", text)
+    feature = re.compile(rf"(?<![\w.`])(?:{known})(?![\w`])")
+    if stray := re.search(r"#.*|\b_\d+\b", feature.sub(" ", text)):  # would pass for a comment, or for a feature
+        raise InputError(f"{stray[0]!r} is no feature of the data")
+    source = feature.sub(lambda found: f"_{spellings[found[0]]}", text)
     try:
         tree = ast.parse(re.sub(r"(?<![<>=!])=(?!=)", "==", source).strip(), mode="eval").body
         parts = tree.values if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And) else [tree]
-        return [relation for part in parts for relation in _relations(part, text, len(names))]
+        with np.errstate(over="ignore", invalid="ignore"):
+            return [relation for part in parts for relation in _relations(part, text, len(names))]
     except (SyntaxError, ValueError, RecursionError, OverflowError) as error:
         raise InputError(str(error) if isinstance(error, InputError) else "it is no comparison") from error
 
@@ -73,7 +78,9 @@ def _relations(node: ast.expr, text: str, n_features: int) -> Iterator[Relation]
         ast.NotEq: (1, "!="),
     }
     for operator, (left, right) in zip(node.ops, pairwise(sides), strict=True):
-        if type(operator) not in forms or not np.isfinite(terms := left - right).all() or not terms[:-1].any():
+        if not (np.abs(terms := left - right) <= MAX_NUMBER).all():
+            raise InputError(f"its numbers must lie within {MAX_NUMBER:g}")
+        if type(operator) not in forms or not terms[:-1].any():
             raise InputError("it must compare sums of features by <, <=, ==, !=, >= or >")
         sign, symbol = forms[type(operator)]
         yield Relation(text, sign * terms[:-1], float(sign * terms[-1]), symbol)

@@ -118,8 +118,8 @@ class Among(Condition):
 
     def _matches_one_hot(self, table: Table) -> Array:
         listed = np.zeros(len(table), bool)
-        for value in self.values:
-            name = one_hot_column(self.feature, value, table)
+        for level in dict.fromkeys(map(str, self.values)):
+            name = one_hot_column(self.feature, level, table)
             listed |= Among(name, (1,)).matches(table)
         return np.asarray(listed != self.negated)
 

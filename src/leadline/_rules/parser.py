@@ -127,7 +127,8 @@ class _Parser:
         except ValueError:
             self._fail("each backslash doubled")
         self._advance()
-        return text
+        # JSON joins two escaped halves of a surrogate pair, so unescaped ones are joined too.
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
     def _advance(self) -> str:
         passed, match = self._token.text, next(self._matches)

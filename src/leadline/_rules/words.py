@@ -1,6 +1,7 @@
 """What counts as a word, in any script."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 import regex
@@ -20,13 +21,13 @@ WORD = regex.compile(rf"{_START}{_LETTERS}*+(?:(?:{_JOINER}){_LETTERS}++)*+|{_SI
 WORD_OR_MARK = regex.compile(rf"{WORD.pattern}|(?=\S)\X", regex.V1)
 
 
-def word_spans(text: str, pattern: regex.Pattern[str] = WORD) -> list[Span]:
+def word_spans(text: str, pattern: regex.Pattern[str] = WORD, most: int | None = None) -> list[Span]:
     """Scripts that are written without spaces go by character, as emoji do.
 
     >>> word_spans("isn't 3.5, 很好")
     [(0, 5), (6, 9), (11, 12), (12, 13)]
     """
-    return [span for found in pattern.finditer(text) if (span := found.span())[0] < span[1]]
+    return list(islice((span for found in pattern.finditer(text) if (span := found.span())[0] < span[1]), most))
 
 
 def occurrences(word: str, text: str) -> Iterator[Span]:

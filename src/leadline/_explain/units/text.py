@@ -8,7 +8,7 @@ import regex
 
 from leadline._errors import InputError
 from leadline._explain.options import check_n_rules
-from leadline._explain.units.explainer import HIDE_LEVELS, SearchOptions, SpaceExplainer
+from leadline._explain.units.explainer import HIDE_LEVELS, MAX_UNITS, SearchOptions, SpaceExplainer
 from leadline._explain.words.summarizing import WordSummarizer
 from leadline._explain.words.trial import Perturbation
 from leadline._report import Progress
@@ -71,7 +71,8 @@ class TextExplainer(SpaceExplainer):
             advice = " Use explain_many for several." * isinstance(text, list | tuple)
             raise InputError(f"A text must be a str, not {type(text).__name__}.{advice}")
         text = str(text)
-        words = word_spans(text, self._pattern)
+        if len(words := word_spans(text, self._pattern, most=MAX_UNITS + 1)) > MAX_UNITS:
+            raise InputError(f"The text has more than {MAX_UNITS:,} words, which is the limit. Explain a part of it.")
         yield TextSpace(text, words, self._fill)
         spans = word_spans(text, WORD_OR_MARK) if self._pattern is WORD else words
         if marks := spans != words:
