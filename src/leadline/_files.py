@@ -12,7 +12,7 @@ def write_whole(path: str | os.PathLike[str], content: str | bytes) -> None:
     target = Path(path).resolve()
     draft = target.with_name(f".{secrets.token_hex(8)}.part")
     try:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        draft.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
         if target.exists():
             draft.chmod(target.stat().st_mode)
         draft.replace(target)

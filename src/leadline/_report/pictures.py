@@ -36,7 +36,11 @@ class Excerpt:
                 pieces.append((_abridged(self.text[start:stop], room, 0), step))
                 at = stop
         pieces.append((_abridged(self.text[at:], reach, 0), 0))
-        return [(_UNSAFE.sub(lambda found: visible(found[0]), text), step) for text, step in pieces if text]
+        return [(inert(text), step) for text, step in pieces if text]
+
+
+def inert(text: str) -> str:
+    return _UNSAFE.sub(lambda found: visible(found[0]), text)
 
 
 def _abridged(text: str, head: int, tail: int) -> str:

@@ -3,25 +3,37 @@
 import io
 import shutil
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from rich import box
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
 from leadline._report.characters import Characters
 from leadline._report.charts import Figure
 from leadline._report.matrix import Panels
-from leadline._report.pictures import Drawing, Gallery
+from leadline._report.pictures import Drawing, Gallery, inert
 from leadline._report.view import Bars, Block, Curve, Facts, Grid, Matrix, Note, View
 
 MAX_CARDS = 3
 
 
+@dataclass(frozen=True)
+class _Inert:
+    """Rich lets escape codes through, and any text of a result may have come from a file."""
+
+    content: RenderableType
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
+        return (segment._replace(text=inert(segment.text)) for segment in console.render(self.content, options))
+
+
 def renderable(view: View) -> RenderableType:
     title = Text.assemble((view.title, "bold"), "  ", (f"[{view.badge}]", "green" if view.good else "yellow"))
     blocks = [block for block in view.blocks if not isinstance(block, Curve | Figure)]  # a table has their figures
-    return Group(title, *(part for block in blocks for part in (Text(), *_parts(block))))
+    return _Inert(Group(title, *(part for block in blocks for part in (Text(), *_parts(block)))))
 
 
 def text(view: View) -> str:
