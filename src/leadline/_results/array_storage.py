@@ -10,7 +10,7 @@ from leadline._tables import Array
 
 NOT_FINITE = ("nan", "inf", "-inf")
 _TYPES = ("bool", "uint8", "int64", "float32", "float64")
-MAX_LENGTH = 2**31  # an empty array's other sides are not bounded by the size of the file
+MAX_CELLS = 2**31  # an empty array's other sides are not bounded by the size of the file
 
 
 def dump_float(number: float) -> float | str:
@@ -29,10 +29,13 @@ def dump_array(given: Any) -> dict[str, Any]:
 def load_array(body: Any, name: str) -> Array:
     match body:
         case {"type": kind, "shape": list(shape), "values": list(values)} if kind in _TYPES:
-            if not all(type(side) is int and 0 <= side <= MAX_LENGTH for side in shape):
-                raise InputError(f"its {name!r} has the impossible shape {str(shape)[:40]}")
-            if len(shape) > 8 or math.prod(shape) != len(values):
+            impossible = InputError(f"its {name!r} has the impossible shape {str(shape)[:40]}")
+            if len(shape) > 8 or not all(type(side) is int and side >= 0 for side in shape):
+                raise impossible
+            if math.prod(shape) != len(values):
                 raise InputError(f"its {name!r} has {len(values):,} values for the shape {str(shape)[:40]}")
+            if math.prod(filter(None, shape)) > MAX_CELLS:
+                raise impossible
             if not all(isinstance(value, int | float) or value in NOT_FINITE for value in values):
                 raise InputError(f"its {name!r} holds more than numbers")
             with np.errstate(over="ignore"):

@@ -11,10 +11,10 @@ from typing import Any
 from leadline._errors import InputError
 from leadline._results.anchor import Anchor
 from leadline._results.audit import Audit
-from leadline._results.codec import dump_row, load_row
+from leadline._results.codec import dump_row, load_count, load_row
 from leadline._results.row import Row
 from leadline._results.status import Status
-from leadline._results.storage import dump_anchor, load_anchor
+from leadline._results.storage import DAMAGE, dump_anchor, load_anchor
 from leadline._rules import Rule
 
 FORMAT, FORMAT_VERSION = "leadline-checkpoint", 1
@@ -38,7 +38,7 @@ class Checkpoint:
                 return self._resume(file)
         except OSError as error:
             raise InputError(f"Cannot use the checkpoint {self._path}: {error.strerror}.") from error
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        except DAMAGE as error:
             cause = error if isinstance(error, InputError) else "it is damaged, or some other file"
             raise InputError(f"Cannot resume from {self._path}: {cause}. Remove it, or name another.") from error
 
@@ -84,10 +84,8 @@ class Checkpoint:
     def _load_lot(self, lot: Any) -> Iterator[tuple[int, Anchor]]:
         shared = [load_anchor(body, self._audit, Rule.parse) for body in lot["shared"]]
         for position, number, model_rows, values, outside in lot["rows"]:
-            yield (
-                int(position),
-                replace(shared[number], model_rows=model_rows, values=load_row(values), outside=tuple(outside)),
-            )
+            own: dict[str, Any] = {"values": load_row(values), "outside": tuple(map(str, outside))}
+            yield load_count(position), replace(shared[load_count(number)], model_rows=load_count(model_rows), **own)
 
 
 def _dump_lot(lot: dict[int, Anchor]) -> dict[str, Any]:

@@ -14,8 +14,8 @@ import numpy as np
 from leadline._errors import InputError
 from leadline._results.array_storage import NOT_FINITE, dump_array, dump_float, load_array
 from leadline._results.row import Row
-from leadline._rules import Between, Near, Outputs, Rule
-from leadline._tables import Array, plain
+from leadline._rules import Between, Near, Outputs, Prediction, Rule
+from leadline._tables import Array, Value, plain
 
 _SCALARS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
@@ -87,7 +87,7 @@ class Codec:
         if choices := _choices(hint):
             _expect(isinstance(body, str) and body in choices, name, body, f"one of {', '.join(choices)}")
             return choices[body]
-        return load_value(body)
+        return load_value(body, hint)
 
     def _load_object(self, body: dict[str, Any], hint: Any, name: str) -> Any:
         if hint is Row:
@@ -107,7 +107,10 @@ class Codec:
     def _load_fields(self, body: dict[str, Any], kind: Any) -> Any:
         """A field with a default may be absent, so that files from before it was added still load."""
         present = (field for field in _fields(kind) if field.required or field.name in body)
-        return kind(**{name: self.load(body[name], hint, name) for name, hint, _ in present})
+        value = kind(**{name: self.load(body[name], hint, name) for name, hint, _ in present})
+        for name in self.derived.get(kind, ()):
+            getattr(value, name)  # fails here, and not when it is saved again, if the fields contradict each other
+        return value
 
 
 class _Field(NamedTuple):
@@ -167,6 +170,18 @@ def _expect(holds: bool, name: str, body: Any, expected: str) -> None:
         raise InputError(f"its {name!r} is {repr(body)[:40]}, which is not {expected}")
 
 
+def load_count(body: Any) -> int:
+    if type(body) is not int or not 0 <= body < 2**53:
+        raise InputError(f"it has {repr(body)[:40]} in place of a position or a count")
+    return body
+
+
+def load_share(body: Any) -> float | None:
+    if body is not None and (type(body) not in (int, float) or not 0 <= round(body, 9) <= 1):
+        raise InputError(f"it has {repr(body)[:40]} in place of a share from 0 to 1")
+    return None if body is None else float(body)
+
+
 def dump_row(row: Mapping[str, Any]) -> dict[str, Any]:
     return {name: dump_value(value) for name, value in row.items()}
 
@@ -192,14 +207,21 @@ def dump_value(value: Any) -> Any:
     return {type(value).__name__.lower(): asdict(value)} if isinstance(value, Between | Near) else value
 
 
-def load_value(body: Any) -> Any:
+def load_value(body: Any, hint: Any = Any) -> Any:
+    value = _load_any(body)
+    if hint is not Any and not isinstance(value, hint):
+        raise InputError(f"it has {repr(body)[:40]} in place of a value of another type")
+    return value
+
+
+def _load_any(body: Any) -> Any:
     match body:
         case {"date": text}:
             return dt.datetime.fromisoformat(text)
         case {"number": text} if text in NOT_FINITE:
             return float(text)
         case {"outputs": pairs}:
-            return Outputs(tuple((load_value(key), load_value(part)) for key, part in pairs))
+            return Outputs(tuple((load_value(key, Value), load_value(part, Prediction)) for key, part in pairs))
         case {"between": bounds}:
             return Between(**bounds)
         case {"near": bounds}:
@@ -207,7 +229,7 @@ def load_value(body: Any) -> Any:
         case {"rule": text}:
             return Rule.parse(text)
         case list():
-            return tuple(map(load_value, body))
+            return tuple(map(_load_any, body))
         case dict():
             raise InputError(f"{str(body)[:40]} is not a value")
     return body

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from leadline._errors import InputError
 from leadline._report import View
 from leadline._results.anchor import Anchor
 from leadline._results.audit import Audit
@@ -58,6 +59,10 @@ class Inversion(Result):
     audit: Audit
     notes: tuple[str, ...] = ()
     _native: Any = field(default=None, init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if len({len(answer.output) if isinstance(answer.output, tuple) else 1 for answer in self.answers}) > 1:
+            raise InputError("its answers differ in their numbers of outputs")
 
     @property
     def examples(self) -> Any:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from leadline._errors import InputError
 from leadline._report import View
 from leadline._results.audit import Audit
 from leadline._results.changes import Finding, Swap
@@ -33,6 +34,11 @@ class LabelCheck(Result):
     tolerance: float | None = None  # for numbers: a smaller departure is none
     notes: tuple[str, ...] = ()
     classes: tuple[Any, ...] = ()  # of either side, also those that no swap names
+
+    def __post_init__(self) -> None:
+        named = {suspect.finding for suspect in self.details} - {None, *range(len(self.findings))}
+        if named or not all(0 <= row < self.audit.n_rows for row in self.suspects):
+            raise InputError("it has a suspect whose row or finding does not exist")
 
     @property
     def suspects(self) -> list[int]:

@@ -96,7 +96,8 @@ class NetworkDiff(Result):
 
     def _group(self, group: tuple[int, ...], move: TokenMove) -> str:
         for start, name in enumerate(("even", "odd")):
-            if len(group) > 2 and {*group, move.token} == {*range(start, move.n_tokens, 2), move.token}:
+            alike = range(start, move.n_tokens, 2)[: len(group) + 2]  # more would not change the outcome
+            if len(group) > 2 and {*group, move.token} == {*alike, move.token}:
                 return f"the {name} {self.token_word}s ({_listed(group)})"
         return _listed(group)
 

@@ -4,9 +4,11 @@ import json
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from leadline._errors import InputError
 from leadline._report.soundness import check_blocks
@@ -14,7 +16,7 @@ from leadline._results.anchor import Anchor, ShortRule, Step
 from leadline._results.anchors import Anchors
 from leadline._results.audit import Audit
 from leadline._results.changes import Finding, Swap
-from leadline._results.codec import Codec, Form, dump_row, dump_value, load_row, load_value
+from leadline._results.codec import Codec, Form, dump_row, dump_value, load_count, load_row, load_share, load_value
 from leadline._results.comparison import Comparison
 from leadline._results.extrapolation import Extrapolation
 from leadline._results.inversion import Inversion
@@ -27,23 +29,18 @@ from leadline._results.row import Row
 from leadline._results.scaling_law import ScalingLaw
 from leadline._results.solutions import Solutions
 from leadline._results.status import Status
-from leadline._results.summary import ClassCoverage, Earlier, Group, Line, Region, Summary
+from leadline._results.summary import Summary
 from leadline._results.unit_storage import dump_subject, dump_unit, load_subject, load_unit
 from leadline._results.word_summary import WordSummary
-from leadline._rules import Domain, Rule, Unit
+from leadline._rules import Prediction, Rule, Unit
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 4 * 2**30
 _COUNTS = ("n_samples", "support", "agreeing", "model_rows")
 _SHARES = ("precision", "precision_bound", "base_rate")
-_SUMMARY_FIELDS = ("method", "prediction", "agreeing", "model_rows", "note")
-_SUMMARY_PARTS: dict[str, Any] = {
-    "classes": ClassCoverage,
-    "domains": Domain,
-    "uncovered": Region,
-    "tendencies": ShortRule,
-    "groups": Group,
-}
+_PART_SHARES = ("precision", "observed_precision", "coverage")
+# What code raises when it is given data of another shape than it expects.
+DAMAGE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
 # A result of these kinds needs no code here: it is stored by its type hints.
 _KINDS: dict[str, type[Result]] = {
@@ -60,6 +57,7 @@ _KINDS: dict[str, type[Result]] = {
 }
 _DERIVED: dict[type, tuple[str, ...]] = {  # written for other programs
     Anchor: ("certified", "observed_precision", "coverage", "thin", "message"),
+    Summary: ("coverage", "observed_precision", "certified"),
     WordSummary: ("coverage", "observed_precision", "certified"),
     Comparison: ("rate",),
     LabelCheck: ("rate", "suspects"),
@@ -78,7 +76,7 @@ def to_json(result: Any, *, include_rows: bool, **beside: Any) -> str:
     if isinstance(result, Anchor):
         body = {"kind": "anchor", **dump_anchor(result, include_rows), "audit": _dump_audit(result.audit)}
     elif isinstance(result, Summary):
-        body = {"kind": "summary", **_dump_summary(result, include_rows), "audit": _dump_audit(result.audit)}
+        body = {"kind": "summary", **_summary_codec(result.audit, include_rows).dump(result, Summary)}
     elif isinstance(result, Anchors):
         body = {"kind": "anchors", **_dump_anchors(result, include_rows)}
     else:
@@ -89,9 +87,10 @@ def to_json(result: Any, *, include_rows: bool, **beside: Any) -> str:
 
 
 def to_csv(result: Any) -> str:
-    frame = (Anchors((result,), (0,)) if isinstance(result, Anchor) else result).to_frame()
-    frame = frame.reset_index(names=frame.index.name or "row", allow_duplicates=True)
-    text: str = frame.map(_inert).rename(columns=_inert).to_csv(index=False, lineterminator="\n")
+    with pd.option_context("mode.string_storage", "python"):  # Arrow refuses half of a surrogate pair
+        frame = (Anchors((result,), (0,)) if isinstance(result, Anchor) else result).to_frame()
+        frame = frame.reset_index(names=frame.index.name or "row", allow_duplicates=True)
+        text: str = frame.map(_inert).rename(columns=_inert).to_csv(index=False, lineterminator="\n")
     return text
 
 
@@ -100,12 +99,22 @@ def load_result(path: str | os.PathLike[str]) -> Result:
     try:
         if Path(path).stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES // 2**30} GiB")
-        return _load_result(json.loads(Path(path).read_bytes()))
+        return _checked(_load_result(json.loads(Path(path).read_bytes())))
     except OSError as error:
         raise InputError(f"Cannot read {os.fspath(path)}: {error.strerror}.") from error
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+    except DAMAGE as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(f"Cannot read {os.fspath(path)} as a leadline result: {cause}.") from error
+
+
+def _checked(result: Result) -> Result:
+    """Types do not say that the parts agree. The view reads them all, so a damaged file fails here and not in use."""
+    try:
+        view = result._view(include_rows=True)
+    except DAMAGE as error:
+        raise InputError(f"its parts do not fit together ({type(error).__name__}: {str(error)[:80]})") from error
+    check_blocks(view.blocks)
+    return result
 
 
 def _load_result(body: Any) -> Result:
@@ -114,20 +123,20 @@ def _load_result(body: Any) -> Result:
     if body["format_version"] != FORMAT_VERSION:
         raise InputError(f"it has format version {body['format_version']!r}; upgrade leadline to read it")
     parse = cache(Rule.parse)
-    audit: Any = body.get("audit") and _load_audit(body["audit"])
+    audit: Any = _load_audit(body["audit"]) if body.get("audit") else None
     if audit is None and body["kind"] in ("anchor", "summary"):
         raise KeyError("audit")
     if body["kind"] == "anchor":
         return load_anchor(body, audit, parse)
     if body["kind"] == "summary":
-        return _load_summary(body, audit, parse)
+        summary: Summary = _summary_codec(audit).load(body, Summary, "result")
+        return summary
     if body["kind"] == "anchors":
         anchors = tuple(_load_member(anchor, audit, parse) for anchor in body["anchors"])
         return Anchors(anchors, tuple(load_value(anchor["row"]) for anchor in body["anchors"]))
     if body["kind"] not in _KINDS:
         raise InputError(f"it is of the kind {body['kind']!r}; upgrade leadline to read it")
     result: Result = _codec(audit).load(body, _KINDS[body["kind"]], "result")
-    check_blocks(getattr(result, "blocks", ()))
     return result
 
 
@@ -137,6 +146,11 @@ def _codec(audit: Audit | None, include_rows: bool = False) -> Codec:
         return _dump_member(anchor if include_rows else replace(anchor, values=Row()), audit, include_rows)
 
     return Codec({Anchor: Form(dump, lambda body: _load_member(body, audit, Rule.parse))}, _DERIVED)
+
+
+def _summary_codec(audit: Audit, include_rows: bool = False) -> Codec:
+    anchor = Form(partial(dump_anchor, include_rows=include_rows), partial(load_anchor, audit=audit, parse=Rule.parse))
+    return Codec({Anchor: anchor, Rule: Form(dump_value, partial(load_value, hint=Rule))}, _DERIVED)
 
 
 def _dump_anchors(anchors: Anchors, include_rows: bool) -> dict[str, Any]:
@@ -183,61 +197,36 @@ def dump_anchor(anchor: Anchor, include_rows: bool) -> dict[str, Any]:
 
 
 def load_anchor(body: dict[str, Any], audit: Audit, parse: Any) -> Anchor:
-    figures: dict[str, Any] = {name: int(body[name]) for name in _COUNTS}
-    figures |= {name: None if body[name] is None else float(body[name]) for name in _SHARES}
+    figures: dict[str, Any] = {name: load_count(body[name]) for name in _COUNTS}
+    figures |= _shares(body, _SHARES)
     if "subject" in body:
         parse, figures["subject"] = _rules_of(tuple(map(load_unit, body["units"]))), load_subject(body["subject"])
     return Anchor(
         rule=parse(body["rule"]),
-        prediction=load_value(body["prediction"]),
+        prediction=load_value(body["prediction"], Prediction | None),
         status=Status[body["status"].upper()],
         audit=audit,
         values=load_row(body["values"]),
         outside=tuple(map(str, body.get("outside", ()))),
-        steps=tuple(Step(**step | {"condition": parse(step["condition"]).conditions[0]}) for step in body["steps"]),
-        alternatives=tuple(ShortRule(**short | {"rule": parse(short["rule"])}) for short in body["alternatives"]),
+        steps=tuple(Step(parse(step["condition"]).conditions[0], **_shares(step)) for step in body["steps"]),
+        alternatives=tuple(
+            ShortRule(parse(short["rule"]), support=load_count(short["support"]), **_shares(short))
+            for short in body["alternatives"]
+        ),
         examples=tuple(map(load_row, body.get("examples", ()))),
         counterexamples=tuple(map(load_row, body.get("counterexamples", ()))),
         **figures,
     )
 
 
+def _shares(body: dict[str, Any], names: tuple[str, ...] = _PART_SHARES) -> dict[str, Any]:
+    return {name: load_share(body[name]) for name in names}
+
+
 def _rules_of(units: tuple[Unit, ...]) -> Callable[[str], Rule]:
     """Stands in for the parser: the text of a unit does not say where in its input it lies."""
     rules = {str(rule): rule for rule in (*(Rule((unit,)) for unit in units), Rule(units))}
     return rules.__getitem__
-
-
-def _dump_summary(summary: Summary, include_rows: bool) -> dict[str, Any]:
-    lines = [
-        vars(line) | {"anchor": dump_anchor(line.anchor, include_rows), "earlier": line.earlier and vars(line.earlier)}
-        for line in summary.lines
-    ]
-    return {
-        **{
-            name: dump_value(getattr(summary, name))
-            for name in (*_SUMMARY_FIELDS, "coverage", "observed_precision", "certified")
-        },
-        "shortfall": summary.shortfall and summary.shortfall.name.lower(),
-        "lines": lines,
-        **{name: [dump_row(vars(part)) for part in getattr(summary, name)] for name in _SUMMARY_PARTS},
-    }
-
-
-def _load_summary(body: dict[str, Any], audit: Audit, parse: Any) -> Summary:
-    lines = [
-        Line(
-            load_anchor(line["anchor"], audit, parse),
-            line["added_rows"],
-            tuple(line["condition_coverages"]),
-            line["accuracy"],
-            line["earlier"] and Earlier(**line["earlier"]),
-        )
-        for line in body["lines"]
-    ]
-    given = {name: load_value(body[name]) for name in _SUMMARY_FIELDS}
-    given |= {name: tuple(kind(**load_row(part)) for part in body[name]) for name, kind in _SUMMARY_PARTS.items()}
-    return Summary(tuple(lines), audit, shortfall=body["shortfall"] and Status[body["shortfall"].upper()], **given)
 
 
 def _dump_audit(audit: Audit | None) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 
 from leadline._errors import InputError
 from leadline._report import open_png
+from leadline._results.codec import load_count
 from leadline._rules import Condition, Passage, Picture, Segment, Shown, Subject, Traces, Unit, Window, Word
 
 MAX_MASK_PIXELS = 2**28
@@ -29,9 +30,9 @@ def load_unit(body: dict[str, Any]) -> Unit:
         case "word":
             return Word(name, _typed(body["word"], str), None if body["span"] is None else _pair(body["span"]))
         case "segment":
-            return _load_segment(name, _pair(body["shape"]), tuple(map(_count, body["runs"])))
+            return _load_segment(name, _pair(body["shape"]), tuple(map(load_count, body["runs"])))
         case "window":
-            return Window(name, _count(body["channel"]), _pair(body["span"]))
+            return Window(name, load_count(body["channel"]), _pair(body["span"]))
         case "unit":
             return Unit(name)
     raise InputError(f"it has a unit of the kind {str(body['kind'])[:40]!r}; upgrade leadline to read it")
@@ -43,7 +44,7 @@ def dump_subject(subject: Subject) -> dict[str, Any]:
 
 def load_subject(body: dict[str, Any]) -> Subject:
     noun, hiding, note = (_typed(body[name], str) for name in ("noun", "hiding", "note"))
-    return Subject(noun, _count(body["n_units"]), hiding, _finite(body["hide"]), _load_shown(body["shown"]), note)
+    return Subject(noun, load_count(body["n_units"]), hiding, _finite(body["hide"]), _load_shown(body["shown"]), note)
 
 
 def _dump_shown(shown: Shown | None) -> dict[str, Any] | None:
@@ -97,15 +98,9 @@ def _typed[Kind](value: Any, kind: type[Kind]) -> Kind:
     return value
 
 
-def _count(value: Any) -> int:
-    if not 0 <= _typed(value, int) < 2**53:
-        raise InputError(f"it has {str(value)[:40]} in place of a position or a count")
-    return int(value)
-
-
 def _pair(values: Any) -> tuple[int, int]:
     first, second = values
-    return _count(first), _count(second)
+    return load_count(first), load_count(second)
 
 
 def _finite(value: Any) -> float:

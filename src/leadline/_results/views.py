@@ -53,7 +53,7 @@ def _steps(anchor: Anchor) -> Grid:
     base_rate = percent(anchor.base_rate)
     lines: list[Sequence[str]] = [("", "any row", "", base_rate, "", base_rate, "100%")]
     for number, (step, gain) in enumerate(zip(anchor.steps, gains(anchor), strict=True), 1):
-        value = cell_text(anchor.values[step.condition.feature]) if anchor.values else ""
+        value = cell_text(anchor.values[step.condition.feature]) if step.condition.feature in anchor.values else ""
         precision = percent(step.precision) if number == len(anchor.steps) else rough(step.precision)
         real = percent(step.observed_precision), percent(step.coverage)
         lines.append(("AND" if number > 1 else "IF", str(step.condition), value, precision, gain, *real))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from leadline._errors import InputError
 from leadline._tables import Value
 
 
@@ -16,3 +17,7 @@ class Domain:
     n_levels: int = 0
     levels: tuple[Value, ...] = ()  # all of a one-hot group's; otherwise only where they are few
     columns: tuple[str, ...] = ()  # of a one-hot group: the 0/1 or boolean column of each of `levels`
+
+    def __post_init__(self) -> None:
+        if self.float_bits not in (16, 32, 64, 128):
+            raise InputError(f"there are no floats of {self.float_bits} bits")

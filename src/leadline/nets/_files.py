@@ -1,9 +1,9 @@
 """A net as an .npz file: its weights as arrays, and all else as JSON. Nothing in it is code."""
 
+import hashlib
 import io
 import json
 import os
-import zipfile
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -34,6 +34,7 @@ def save(net: Net, path: str | os.PathLike[str]) -> None:
         "message": fitted.history.message,
         "snapshots": list(fitted.snapshots),
     }
+    header["checksum"] = _checksum(header)
     networks = {"": fitted.network} | {f"{epoch}/": network for epoch, network in fitted.snapshots.items()}
     arrays: dict[str, Any] = {p + name: w for p, one in networks.items() for name, w in named_weights(one).items()}
     np.savez(content, allow_pickle=False, **arrays, **{HEADER: np.frombuffer(json.dumps(header).encode(), np.uint8)})
@@ -49,7 +50,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             return _load(json.loads(arrays[HEADER].tobytes()), arrays)
     except OSError as error:
         raise InputError(f"Cannot read {os.fspath(path)}: {error.strerror or error}.") from error
-    except (ValueError, LookupError, TypeError, AttributeError, EOFError, RecursionError, zipfile.BadZipFile) as error:
+    except Exception as error:  # zipfile, its codecs, NumPy and JAX each have their own for a damaged file
         raise InputError(f"Cannot read {os.fspath(path)} as a leadline net: {str(error).rstrip('.')}.") from error
 
 
@@ -60,7 +61,15 @@ def _load(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Net:
     shapes = jax.eval_shape(lambda: net._build(header["facts"], jax.random.key(0)))
     snapshots = {int(epoch): _filled(shapes, arrays, f"{epoch}/") for epoch in header["snapshots"]}
     history = History(tuple(map(float, header["losses"])), str(header["message"]))
-    return net._with(Fitted(header["facts"], _filled(shapes, arrays, ""), history, snapshots))
+    network = _filled(shapes, arrays, "")
+    if "checksum" in header and header["checksum"] != _checksum(header):
+        raise InputError("it was edited after it was saved")
+    return net._with(Fitted(header["facts"], network, history, snapshots))
+
+
+def _checksum(header: Mapping[str, Any]) -> str:
+    """Facts have no types to check them by, and edited ones would fail only in use."""
+    return hashlib.sha256(json.dumps({**header, "checksum": None}).encode()).hexdigest()
 
 
 def _filled(shapes: Network, arrays: Mapping[str, Array], prefix: str) -> Network:
