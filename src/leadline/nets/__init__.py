@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 if not all(map(find_spec, ("jax", "equinox", "optax"))):
-    raise ImportError('leadline.nets needs JAX, Equinox and Optax: pip install "leadline[nets]"')
+    raise ModuleNotFoundError('leadline.nets needs JAX, Equinox and Optax: pip install "leadline[nets]"')
 
 from leadline.nets._calibration import Calibration
 from leadline.nets._conv import ConvNet
