@@ -38,7 +38,7 @@ def by_constraints(problem: Problem, *, with_regions: bool, patient: bool = True
     if (model := _read(problem)) is None:
         raise InputError(
             f'The method "constraints" cannot read this {problem.predictor.name}. It takes linear models, and trees '
-            'from scikit-learn, LightGBM and XGBoost, alone or behind encoders and scalers. Use method="black-box".'
+            'from scikit-learn, LightGBM and XGBoost, alone or behind encoders and scalers. Take "black-box".'
         )
     proposal = by_search(problem, with_regions=False, hopeless=partial(_plainly_impossible, problem, model))
     search = Search(problem, model, patient=patient)
@@ -123,7 +123,7 @@ def _obstacle(search: Search) -> str:
     if search.spent and search.effort > 0:
         return "The budget of model rows ran out"
     if search.effort <= 0 or (search.effort < math.inf and isinstance(search.model, Forest)):
-        return 'The solver gave up early (with method="constraints" it uses all its time)'
+        return 'The solver gave up early (asked for by name, the method "constraints" uses all its time)'
     return "The problem is too large for the solver or hangs on rounding"
 
 
