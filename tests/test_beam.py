@@ -10,6 +10,7 @@ from support import Recorded, Switches, bits, features, product, true_precision
 
 import leadline as ll
 from leadline._explain.batches import in_batches
+from leadline._explain.setting import Setting
 from leadline._explain.trial import Trial
 from leadline._models import Caller, as_predictor
 from leadline._search.bandits import BANDITS
@@ -77,11 +78,12 @@ class TestTables:
 
     def test_the_certificate_counts_no_sample_that_chose_the_rule(self, monkeypatch):
         requests, changed = [], Trial.changed
+        monkeypatch.setattr(Setting, "spare_rows", 0)
         monkeypatch.setattr(Trial, "changed", lambda *given: requests.append(changed(*given)) or requests[-1])
         anchor = explain(hired, PEOPLE, {"age": 65, "job": "nurse", "hours": 40})
         own = [request for request in requests if request.key[1] == anchor.rule.key]
         tests = [request for request in own if request.key[0].startswith("anchor")]
-        assert len({request.key for request in own}) == len(own) > len(tests)
+        assert len({(request.key, request.start) for request in own}) == len(own) > len(tests)
         assert anchor.n_samples == sum(request.size for request in tests)
 
     def test_a_rule_that_fails_on_real_rows_is_not_certified(self):

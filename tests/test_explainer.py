@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -14,6 +15,7 @@ from sklearn.preprocessing import OrdinalEncoder
 from support import Recorded, product
 
 import leadline as ll
+from leadline._models import Caller, as_predictor
 from leadline._report import progress
 
 
@@ -38,6 +40,47 @@ def test_anchor_depends_on_its_row_alone(budget):
     assert (np.random.get_state()[1] == state).all()  # noqa: NPY002
     if budget.model_rows is None:
         assert all(anchor.certified for anchor in together)
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars", "array"])
+@pytest.mark.parametrize("target", [None, True])
+def test_asking_ahead_saves_calls_and_changes_no_result(monkeypatch, kind, target):
+    data, rows = (mixed_rows(n, seed).assign(c=lambda t: t["c"].map(ord)) for n, seed in ((600, 0), (25, 1)))
+    convert = {"pandas": pd.DataFrame, "polars": pl.from_pandas, "array": np.asarray}[kind]
+
+    def function(batch):
+        frame = pd.DataFrame(np.asarray(batch, float), columns=data.columns)
+        return bumpy(frame.assign(c=frame["c"].map({ord("u"): "u", ord("y"): "y"})))
+
+    def run(rows_in_a_call):
+        monkeypatch.setattr(Caller, "rows_in_a_call", lambda *_: rows_in_a_call)
+        explainer = ll.Explainer(model := Recorded(function), convert(data))
+        model.batches.clear()
+        anchors = [explainer.explain(convert(rows[n : n + 1]), target=target) for n in range(len(rows))]
+        return [*anchors, explainer.certify(max((anchor.rule for anchor in anchors), key=str), prediction=True)], len(
+            model.batches
+        )
+
+    (plain, plain_calls), (ahead, calls) = run(0), run(8000)
+    assert ahead == plain
+    assert calls < 0.9 * plain_calls
+
+
+@pytest.mark.parametrize(
+    ("a_call", "a_row", "expected"), [(0.01, 1e-6, 10_000), (0.01, 1e-3, 10), (0.0, 1e-3, 0), (1e-5, 1e-9, 0)]
+)
+def test_the_cost_of_a_call_is_told_from_that_of_its_rows(monkeypatch, a_call, a_row, expected):
+    clock = [0.0]
+
+    def model(batch):
+        clock[0] += a_call + a_row * len(batch)
+        return batch
+
+    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
+    caller = Caller(as_predictor(model))
+    for size in (500, 20, 5000):
+        caller(np.zeros(size))
+    assert caller.rows_in_a_call(0) == pytest.approx(expected, abs=1)
 
 
 def test_seed_changes_the_samples():

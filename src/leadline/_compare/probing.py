@@ -36,7 +36,7 @@ class Probe:
 
     def rate_under_change(self, finding: Finding) -> float | None:
         rng = seeded(self.options.seed, finding.rule.key)
-        sources = self.space.change(self.space.random_rows(N_CHANGED, rng), self.space.demands(finding.rule), rng)
+        sources = self.space.changed(self.space.demands(finding.rule), N_CHANGED, rng)
         return self._changes(sources).rate(finding, np.ones(N_CHANGED, bool))
 
     def unseen(self, known: Sequence[Finding], criteria: Criteria) -> Iterator[Finding]:

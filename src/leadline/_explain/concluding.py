@@ -7,11 +7,11 @@ from typing import Any
 from leadline._errors import InputError
 from leadline._explain.account import Account, OutOfRowsError
 from leadline._explain.batches import OutOfTimeError
-from leadline._explain.findings import SHORT_RULE, Findings, best_of, wants_alternatives
+from leadline._explain.findings import Findings, best_of, wants_alternatives
 from leadline._explain.hunt import Hunt
 from leadline._explain.setting import Setting
 from leadline._explain.trial import PATIENT, Trial
-from leadline._results import THIN_SUPPORT, Anchor, Status
+from leadline._results import Anchor, Status
 from leadline._rules import Rule
 from leadline._search import Task, run_together
 
@@ -25,7 +25,8 @@ def certify_rule(setting: Setting, findings: Findings, rule: Rule, prediction: A
         concluded = Counter(setting.reading.predictions(setting.answers[matched])).most_common(1)[0][0]
     if setting.space.lacks_donors(rule):
         return findings.untested(rule, concluded, Status.UNTESTABLE)
-    trial = Trial(setting, concluded, Account("certify", spent=setting.check_unchanged()))
+    account = Account("certify", spent=setting.check_unchanged())
+    trial = Trial(setting, concluded, account, spare_rows=setting.spare_rows)
     testing = trial.test(setting.count(rule, concluded), PATIENT, with_steps=True)
     ((_, anchor),) = run_together(
         [conclude(findings, trial, testing)], setting.sampler.server(None, setting.options.budget.deadline())
@@ -40,7 +41,7 @@ def conclude(findings: Findings, trial: Trial, testing: Task[Any], hunt: Hunt | 
         if not trial.verdicts:
             return findings.untested(hunt.guess if hunt else Rule(), trial.prediction, error.status)
         return findings.anchor(replace(best_of(trial.verdicts), status=error.status), trial.prediction)
-    short = hunt.short_rule(SHORT_RULE, THIN_SUPPORT) if hunt and wants_alternatives(verdict) else None
+    short = hunt.short_rule if hunt and wants_alternatives(verdict.counted) else None
     try:
         return (yield from findings.complete(trial, verdict, short))
     except OutOfTimeError:

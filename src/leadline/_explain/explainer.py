@@ -1,45 +1,36 @@
 """The explainer for tables."""
 
 import os
-import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
-from itertools import compress
 from typing import Any, overload
 
-import numpy as np
-
 from leadline._errors import InputError
-from leadline._explain.account import Account
 from leadline._explain.budget import Budget
 from leadline._explain.cluster.source import MATCHED_RULES, Counted, Source, explain_in_spark, is_spark_frame
-from leadline._explain.concluding import certify_rule, conclude
+from leadline._explain.concluding import certify_rule
 from leadline._explain.findings import Findings
-from leadline._explain.hunt import Hunt, Located
 from leadline._explain.options import Options, check_n_rules
-from leadline._explain.published import ROWS_UNDER_WAY, BeamHunt
 from leadline._explain.reference import fingerprint
+from leadline._explain.rows import Rows
 from leadline._explain.setting import Setting
 from leadline._explain.spreading import MAX_LOT, Job, gather, with_calls_spread
 from leadline._explain.summaries.assembly import Assembly
 from leadline._explain.summaries.summarizing import retest, summarize
 from leadline._explain.survey import Survey
-from leadline._explain.trial import Trial
 from leadline._memo import Memo
 from leadline._models import Caller, as_predictor
 from leadline._report import Progress
-from leadline._results import Anchor, Anchors, Row, Status, Summary
+from leadline._results import Anchor, Anchors, Status, Summary
 from leadline._results.checkpoint import Checkpoint
 from leadline._rules import Between, Near, Outputs, Prediction, Rule
 from leadline._run import Executor, check_executor
-from leadline._search import Beam, Task, run_together
-from leadline._spaces import Declared, Extent, Grid, TableSpace, binned
+from leadline._search import Beam
+from leadline._spaces import Declared, Grid, TableSpace, binned
 from leadline._tables import Array, Table, conform, plain
 
 MINED_AT_SET_UP = 4  # predictions; further ones are mined when a row first needs them
-MAX_SURVEYS, MAX_SETTLED = 8, 500_000
-CELLS_UNDER_WAY = 8192  # rows being explained at once, times their columns
+MAX_SURVEYS = 8
 
 
 class Explainer:
@@ -96,7 +87,7 @@ class Explainer:
             space = TableSpace(Table(table.copy()), declared)
             self._setting = setting = Setting(caller, space, options)
             setting.audit = self._source.noted(setting.audit)
-            self._findings, self._extent = Findings(setting), Extent(space.columns)
+            self._findings = Findings(setting)
             self._surveys: dict[tuple[Prediction, ...], Survey] = {}  # a copy in a worker keeps them
             self._bins = Memo(self._find_bins, MAX_SURVEYS)
             for prediction in setting.reading.defaults[:MINED_AT_SET_UP]:
@@ -259,51 +250,7 @@ class Explainer:
         return binned(self._setting.space, beam.bins, beam.n_bins, self._setting.hits(prediction))
 
     def _explain(self, table: Table, target: Any, deadline: float, n_in_all: int = 0) -> Iterator[tuple[int, Anchor]]:
-        """`n_in_all` counts the rows of the run that these are a lot of."""
-        setting, reading, beam = self._setting, self._setting.reading, self._setting.options.search
-        wanted = reading.resolve(target, "target")
-        if not len(table):
-            return
-        columns = [feature.read(table) for feature in setting.space.features]
-        survey = self._survey_for(wanted)
-        located = Located(columns, *survey.grid.locate(columns))
-        answers = setting.sampler.ask_table(table)
-        predictions = reading.predictions(answers) if wanted is None else [wanted] * len(table)
-        on_target = np.ones(len(table), bool) if wanted is None else reading.hits(answers, wanted)
-
-        places = (2 * located.bins + located.foreign).astype(np.int32)
-        beyond, feature_names = self._extent.beyond(columns).T > 0, list(setting.space.feature_numbers)
-
-        def anchor(row: int) -> Task[Anchor]:
-            if not on_target[row] or time.monotonic() > deadline:
-                status = Status.OUT_OF_TIME if on_target[row] else Status.OFF_TARGET
-                return Anchor(Rule(), predictions[row], status, self._findings.audit, model_rows=1)
-            trial = Trial(setting, predictions[row], Account("anchor", spent=1), table, row)
-            if (key := (trial.prediction, places[row].tobytes())) in survey.settled:
-                found, trial.account.spent = survey.settled[key]
-            elif beam is None:
-                hunt = Hunt(survey, trial, located)
-                found = yield from conclude(self._findings, trial, hunt.run(), hunt)
-                if (
-                    n_in_all
-                    and hunt.by_bins_alone
-                    and time.monotonic() < deadline
-                    and len(survey.settled) < MAX_SETTLED
-                ):
-                    survey.settled[key] = found, trial.account.spent
-            else:
-                bins = self._bins(beam, trial.prediction)
-                testing = BeamHunt(beam, trial, bins, columns, survey.usable).run()
-                found = yield from conclude(self._findings, trial, testing)
-            rules = [found.rule, *(short.rule for short in found.alternatives)]
-            names = [condition.feature for rule in rules for condition in rule.conditions]
-            values = Row((name, columns[setting.space.feature_numbers[name]].cell(row)) for name in names)
-            outside = tuple(compress(feature_names, beyond[row].tolist()))
-            return replace(found, values=values, outside=outside, model_rows=trial.account.spent)
-
-        # With a slow model few rows are under way, so that finished ones come steadily.
-        width = max(int(min(CELLS_UNDER_WAY / len(table.names), setting.sampler.caller.rows_per_second / 200)), 8)
-        width = width if beam is None else ROWS_UNDER_WAY
-        yield from run_together(
-            map(anchor, range(len(table))), setting.sampler.server(table, deadline, n_in_all), width
-        )
+        wanted = self._setting.reading.resolve(target, "target")
+        if len(table):
+            survey = self._survey_for(wanted)
+            yield from Rows(survey, self._findings, self._bins, table, wanted, deadline, n_in_all).anchors()

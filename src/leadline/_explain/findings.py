@@ -15,8 +15,8 @@ N_EXAMPLES = 3
 LONG_RULE, SHORT_RULE = 5, 3
 
 
-def wants_alternatives(verdict: Verdict) -> bool:
-    return verdict.counted.support < THIN_SUPPORT or len(verdict.counted.rule.conditions) > LONG_RULE
+def wants_alternatives(counted: Counted) -> bool:
+    return counted.support < THIN_SUPPORT or len(counted.rule.conditions) > LONG_RULE
 
 
 def best_of(verdicts: Sequence[Verdict]) -> Verdict:

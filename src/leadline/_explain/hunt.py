@@ -4,12 +4,14 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from leadline._explain.account import OutOfRowsError
 from leadline._explain.batches import OutOfTimeError
+from leadline._explain.findings import SHORT_RULE, wants_alternatives
 from leadline._explain.sampler import Sample
 from leadline._explain.survey import Shelf, Survey
 from leadline._explain.trial import Trial, Verdict
@@ -69,11 +71,11 @@ class Hunt:
         """Whether every row in the same bins would have gone the same way."""
         return self.grid is self.survey.grid and not self.trial.borrowed
 
-    def short_rule(self, n_conditions: int, least_rows: int) -> Rule:
+    @cached_property
+    def short_rule(self) -> Rule:
         search = replace(self.shelf.search, usable=self.survey.usable & ~self.foreign)
-        allowed = search.short(
-            self.located.bins[self.row], n_conditions, least_rows / len(self.setting.space.table), SHORT_PRESSURE
-        ).allowed
+        least_coverage = THIN_SUPPORT / len(self.setting.space.table)
+        allowed = search.short(self.located.bins[self.row], SHORT_RULE, least_coverage, SHORT_PRESSURE).allowed
         return self.survey.grid.readable(allowed, search.effects(allowed))
 
     def _try_shared(self) -> Task[Array | None]:
@@ -175,7 +177,10 @@ class Hunt:
         for earlier in self.trial.verdicts:
             if earlier.counted.rule.key == rule.key:  # its samples have steered the search since
                 return earlier
-        verdict = yield from self.trial.test(self.setting.count(rule, self.trial.prediction), with_steps=with_steps)
+        counted = self.setting.count(rule, self.trial.prediction)
+        if self.trial.spare_rows:
+            self.trial.foresee(Rule(rule.conditions[:-1]), self.short_rule if wants_alternatives(counted) else Rule())
+        verdict = yield from self.trial.test(counted, with_steps=with_steps)
         self.samples += verdict.samples
         return verdict
 
@@ -188,8 +193,8 @@ class Hunt:
 
         def draw(rng: np.random.Generator) -> Array:
             sources = space.table.sources(space.random_rows(size, rng))
-            space.mend(sources, kept, rng, KEPT_SHARE)
-            space.mend(sources, pinned, rng, PINNED_SHARE)
+            space.mend(sources, kept, rng.random((size, len(kept))) / KEPT_SHARE)
+            space.mend(sources, pinned, rng.random((size, len(pinned))) / PINNED_SHARE)
             return sources
 
         key = ("explore", *(rule.key for rule in rules))

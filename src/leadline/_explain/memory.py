@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from leadline._spaces import cells
 from leadline._tables import Array, Table
 
 SLOTS_A_ROW, MAX_CELLS = 1024, 2**22
@@ -34,7 +35,7 @@ class Memory:
         return self._n_admitted - n_rows
 
     def recall(self, sources: Array, ask: Callable[[Array], Array], first: int) -> Array:
-        numbers = np.take_along_axis(self._value_numbers, np.maximum(sources, 0), axis=0)
+        numbers = cells(self._value_numbers, sources)
         places, hashes = pd.factorize(np.where(sources < 0, sources - first, numbers) @ self._weights + 1)
         slots = hashes % len(self._hashes)
         answers, unknown = self._answers[slots], np.flatnonzero(self._hashes[slots] != hashes)

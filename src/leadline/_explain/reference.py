@@ -54,9 +54,11 @@ class Reference:
         return seeded(self.options.seed, key)
 
     def count(self, rule: Rule, prediction: Prediction) -> Counted:
-        matched = np.bitwise_and.accumulate([self._everything, *map(self._bits, rule.conditions)])
-        counts = count(np.array([matched, matched & self.hit_bits(prediction)]))
-        return Counted(rule, counts.T.tolist(), matched[-1].copy())
+        matched = np.empty((1 + len(rule.conditions), 2, len(self._everything)), np.uint64)
+        matched[0] = self._everything, self.hit_bits(prediction)
+        for place, condition in enumerate(rule.conditions):
+            np.bitwise_and(matched[place], self._bits(condition), out=matched[place + 1])
+        return Counted(rule, count(matched).tolist(), matched[-1, 0].copy())
 
     def _hit_bits(self, prediction: Prediction) -> Array:
         return pack(self.hits(prediction))

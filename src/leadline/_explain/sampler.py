@@ -4,17 +4,18 @@ import hashlib
 import math
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random.bit_generator import ISeedSequence
 
 from leadline._explain.batches import in_batches
 from leadline._explain.budget import Budget
 from leadline._explain.memory import Memory
 from leadline._models import Caller
-from leadline._spaces import TableSpace
+from leadline._spaces import TableSpace, needs_asking
 from leadline._tables import OWN, Array, Table
 
 CACHE_BYTES = 128 * 2**20
@@ -23,16 +24,17 @@ MANY_ROWS = 200  # explained at once, from which remembering answers pays
 
 
 class Request(NamedTuple):
-    key: Any  # all that the rows depend on, besides the seed; None if they are for one asker alone
+    key: Any  # all that the random numbers depend on, besides the seed; None if the rows are for one asker alone
     size: int
     draw: Callable[[np.random.Generator], Array]
     row: int | None = None  # the explained row that OWN stands for
     period: int = 0  # if not 0, a row often equals the one this far before it
+    start: int = 0  # in its stream
 
     @property
     def shared_key(self) -> Any:
         """None where it borrows from its row: values that read the same, such as null and NaN, may still differ."""
-        return self.key if self.row is None else None
+        return (self.key, self.start, self.size) if self.key and self.row is None else None
 
 
 class Sample(NamedTuple):
@@ -40,6 +42,15 @@ class Sample(NamedTuple):
     sources: Array
     answers: Array
     cost: int  # rows that the model had to be asked about
+
+    def split(self, size: int) -> tuple[Sample, Sample | None]:
+        if size == len(self.answers):
+            return self, None
+        cost = int(np.count_nonzero(needs_asking(self.sources[:size])))
+        return (
+            Sample(None, self.sources[:size], self.answers[:size], cost),
+            Sample(None, self.sources[size:], self.answers[size:], self.cost - cost),
+        )
 
 
 class Sampler:
@@ -94,8 +105,9 @@ class Sampler:
         drawn, parts = [], []
         for request in requests:
             rows = request.draw(self.rng(request.key))
-            drawn.append((rows, needed := _needs_asking(rows, request.period)))
-            parts.append((rows if request.row is None else np.where(rows == OWN, ~request.row, rows))[needed])
+            drawn.append((rows, needed := needs_asking(rows, request.period)))
+            told_apart = rows if request.row is None else np.where(rows == OWN, ~request.row, rows)
+            parts.append(told_apart.compress(needed, axis=0))
         sources = np.concatenate(parts)
         asked = ask(sources) if len(sources) else self.reference[:0]
         samples, dtype = [], np.result_type(self.reference, asked)
@@ -124,13 +136,15 @@ class Sampler:
 
 
 def seeded(seed: int, key: Any) -> np.random.Generator:
-    digest = hashlib.blake2b(ascii((seed, key)).encode(), digest_size=16).digest()
-    return np.random.Generator(np.random.PCG64(int.from_bytes(digest)))
+    sequence: Any = _Hashed(ascii((seed, key)).encode())  # NumPy's stubs leave out the interface that it documents
+    return np.random.Generator(np.random.PCG64(sequence))
 
 
-def _needs_asking(sources: Array, period: int) -> Array:
-    """A reference row that was left as it is has been answered already, and so has a repeat."""
-    needed: Array = (sources != np.maximum(sources[:, :1], 0)).any(axis=1)
-    if period:
-        needed[period:] = (sources[period:] != sources[:-period]).any(axis=1)
-    return needed
+@dataclass
+class _Hashed(ISeedSequence):
+    """A hash needs none of the mixing that makes NumPy's own seeding slow."""
+
+    text: bytes
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Array:
+        return np.frombuffer(hashlib.blake2b(self.text).digest(), dtype, n_words)

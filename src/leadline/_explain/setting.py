@@ -7,11 +7,12 @@ from leadline._explain.reading import Reading
 from leadline._explain.reference import Reference
 from leadline._explain.sampler import Sample, Sampler
 from leadline._models import Caller, check_repeatable
-from leadline._spaces import TableSpace
+from leadline._spaces import Extent, TableSpace
 from leadline._tables import Array
 
 POOL_ROWS, N_REPEATED, N_RECHECKED = 16384, 512, 128
 N_ROUGH, N_STRATA = 100, 8
+DRAWING_SECONDS = 1e-8  # for each cell
 
 
 class Setting(Reference):
@@ -24,7 +25,16 @@ class Setting(Reference):
         self.pool = Sample(None, sources, sampler.ask(sources), len(sources))
         reading = Reading(caller.predictor, caller.output_names, sampler.reference, self.pool.answers)
         super().__init__(space, options, sampler.reference, reading)
-        self.rough_rows = self._rough_rows()
+        self.rough_rows, self.extent = self._rough_rows(), Extent(space.columns)
+
+    @property
+    def spare_rows(self) -> int:
+        """How many rows are worth asking about ahead of need, as a further call would take longer than they do."""
+        budget = self.options.budget
+        if budget.model_rows or budget.seconds:
+            return 0
+        handling = DRAWING_SECONDS * len(self.space.table.names)
+        return min(self.sampler.caller.rows_in_a_call(handling), budget.batch_size) // 2
 
     def _rough_rows(self) -> Array:
         """A small table whole, several times over; of a larger one, rows with the predictions in their true shares."""

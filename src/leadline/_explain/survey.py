@@ -59,6 +59,13 @@ class Survey:
             self._shelves[prediction] = Shelf(search, Library.mine(search, n_searches))
         return self._shelves[prediction]
 
+    def likeliest(self, own: Array) -> Prediction | None:
+        """The prediction that the sketches expect for a row in the bins `own`, if they expect one."""
+        logits = {prediction: search.sketch.weights[own].sum() for prediction, search in self._searches.items()}
+        return max(
+            (prediction for prediction in logits if logits[prediction] > 0), key=logits.__getitem__, default=None
+        )
+
     def kinship(self, table: Table) -> Array:
         """A number for each row, the same for rows that will likely test the same rule. No model is asked."""
         bins = self.grid.locate([feature.read(table) for feature in self.setting.space.features])[0]

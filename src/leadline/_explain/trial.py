@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from leadline._tables import OWN, Array, Table
 
 PATIENT = Plan(first=50, most=5000, hope=3.5)  # for a given rule, which has no next candidate to move on to
 N_PROBES = 24
+MOST_AHEAD = 3  # times the samples so far: as many as the next look can take
 
 
 @dataclass
@@ -31,12 +33,22 @@ class Verdict(Tally):
 
 
 class Trial:
+    """Up to `spare_rows` a call are asked about ahead of need. They are charged once used, so no result changes."""
+
     def __init__(
-        self, setting: Setting, prediction: Prediction, account: Account, table: Table | None = None, row: int = 0
+        self,
+        setting: Setting,
+        prediction: Prediction,
+        account: Account,
+        table: Table | None = None,
+        row: int = 0,
+        spare_rows: int = 0,
     ) -> None:
         self.setting, self.prediction, self.account, self.table, self.row = setting, prediction, account, table, row
         self.verdicts: list[Verdict] = []
         self.borrowed = False  # whether a sample held values of the explained row
+        self.spare_rows = spare_rows
+        self._foreseen: list[Request] = []
 
     @property
     def rows_left(self) -> float:
@@ -51,26 +63,29 @@ class Trial:
         if reserved > self.rows_left:
             raise OutOfRowsError
         self.account.spent += reserved  # others may draw on the account while this one waits
-        samples = (yield requests) if requests else ()
+        foreseen, self._foreseen = self._foreseen, []
+        samples = (yield [*requests, *foreseen])[: len(requests)] if requests else ()
         self.account.spent += sum(sample.cost for sample in samples) - reserved
         return samples
 
-    def changed(self, rule: Rule, purpose: str, size: int) -> Request:
-        """Random reference rows, changed to meet the rule."""
-        space, demands = self.setting.space, self.setting.space.demands(rule)
+    def foresee(self, *rules: Rule) -> None:
+        """Have the samples that `grow` would take for these rules come with the next call, if it has room."""
+        if 0 < sum(len(rule.conditions) for rule in rules) * len(self.setting.rough_rows) <= self.spare_rows:
+            self._foreseen = [request for request in map(self._growing, rules) if request.size and request.shared_key]
 
-        def draw(rng: np.random.Generator) -> Array:
-            return space.change(space.random_rows(size, rng), demands, rng)
-
-        return self.request((purpose, rule.key), size, draw, demands)
+    def changed(self, rule: Rule, purpose: str, size: int, start: int = 0) -> Request:
+        """Part of a stream of random reference rows, changed to meet the rule."""
+        demands = self.setting.space.demands(rule)
+        draw = partial(self.setting.space.changed, demands, size, start=start)
+        return self.request((purpose, rule.key), size, draw, demands)._replace(start=start)
 
     def request(self, key: tuple[Any, ...], size: int, draw: Any, demands: Sequence[Demand]) -> Request:
         """Where a demand falls back on the explained row, its values become part of the key."""
         borrowed = [position for demand in demands if demand.donors[0] == OWN for position in demand.positions]
         if not borrowed or self.table is None:
-            return Request((*key, size), size, draw)
+            return Request(key, size, draw)
         values = [self.table[self.table.names[position]].cell(self.row) for position in borrowed]
-        return Request((*key, size, ascii(values)), size, draw, self.row)
+        return Request((*key, ascii(values)), size, draw, self.row)
 
     def adopt(self, verdict: Verdict) -> None:
         """Take over a test that another row has run at this same point of its search."""
@@ -89,8 +104,9 @@ class Trial:
             verdict.status = Status.BASE_RATE if holds_on_real_rows else Status.IMPRECISE
             return verdict
         plan = plan or _plan_for(counted.support / len(self.setting.space.table))
+        unused = None
         for size in verdict.looks(plan, options.min_precision):
-            yield from self._look(verdict, size, with_steps=with_steps and not verdict.n)
+            unused = yield from self._look(verdict, size, unused, with_steps=with_steps and not verdict.n)
             if not holds_on_real_rows:
                 verdict.status = Status.IMPRECISE
         if verdict.certified:
@@ -119,18 +135,28 @@ class Trial:
         groups, _, _ = yield from relay(find_movers(space, np.full_like(misses, OWN), misses, rng), answer)
         return np.asarray(np.bincount(groups, minlength=len(space.groups))[space.feature_groups] * space.nameable)
 
-    def _look(self, verdict: Verdict, size: int, *, with_steps: bool) -> Task[None]:
+    def _look(self, verdict: Verdict, size: int, unused: Sample | None, *, with_steps: bool) -> Task[Sample | None]:
+        """Add the stream's next rows to the verdict. Returns those after them that are answered already."""
         rule, size = verdict.counted.rule, int(max(min(size, self.rows_left), 1))
-        requests = [self.changed(rule, f"{self.account.stream} {len(verdict.samples)}", size)]
-        if with_steps and 0 < (steps := self._growing(Rule(rule.conditions[:-1]))).size <= self.rows_left - 2 * size:
-            requests.append(steps)
-        sample, *growing = yield from self.ask(*requests)
-        if growing:
-            verdict.growing = self._stage_precisions(*growing)
+        if unused is None or len(unused.answers) < size:
+            seen = verdict.n + size
+            ahead = min(self.spare_rows, MOST_AHEAD * seen) * (self.spare_rows >= seen)
+            requests = [self.changed(rule, self.account.stream, size + ahead, verdict.n)]
+            steps = self._growing(Rule(rule.conditions[:-1])) if with_steps else None
+            if steps and 0 < steps.size <= self.rows_left - 2 * size:
+                requests.append(steps)
+            unused, *growing = yield from self.ask(*requests)
+            self.account.spent -= unused.cost
+            for stages in growing:
+                verdict.growing = self._stage_precisions(stages)
+                verdict.cost += stages.cost
+        sample, unused = unused.split(size)
+        self.account.spent += sample.cost
         verdict.samples.append(sample)
         verdict.hits += int(np.count_nonzero(self.hits(sample)))
         verdict.n += size
-        verdict.cost += sum(part.cost for part in (sample, *growing))
+        verdict.cost += sample.cost
+        return unused
 
     def _growing(self, rule: Rule) -> Request:
         """The same rows at every stage, so that what a condition adds shows through the noise."""
@@ -141,15 +167,15 @@ class Trial:
             stages = [space.table.sources(rows)]
             for demand in demands:
                 stages.append(stages[-1].copy())
-                space.mend(stages[-1], [demand], rng)
+                space.mend(stages[-1], [demand], rng.random((len(rows), 1)))
             return np.concatenate(stages[1:])
 
         request = self.request(("steps", *map(str, rule.conditions)), len(rows) * len(demands), draw, demands)
         return request._replace(period=len(rows))
 
     def _stage_precisions(self, sample: Sample) -> list[float]:
-        shares: list[float] = self.hits(sample).reshape(-1, len(self.setting.rough_rows)).mean(axis=1).tolist()
-        return shares
+        n_rows = len(self.setting.rough_rows)
+        return [hits / n_rows for hits in self.hits(sample).reshape(-1, n_rows).sum(axis=1).tolist()]
 
 
 def _plan_for(coverage: float) -> Plan:

@@ -1,5 +1,6 @@
 """The one place where a model is called, and its answers are checked."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,8 @@ import pandas as pd
 from leadline._errors import LeadlineError, ModelError
 from leadline._models.predictor import Predictor
 from leadline._tables import Array
+
+QUICK_CALL = 4e-4  # seconds: saving such a call would gain nothing
 
 
 class ModelRaisedError(ModelError):
@@ -28,10 +31,18 @@ class Caller:
         self.workers: tuple[int, Callable[[Sequence[Any]], Iterable[tuple[int, Any]]]] | None = None
         self._shape: tuple[int, ...] | None = None
         self._rows, self._seconds = 0, 1e-9
+        self._quickest = self._densest = math.inf, 0  # a call's seconds and rows
 
     @property
     def rows_per_second(self) -> float:
         return self._rows / self._seconds
+
+    def rows_in_a_call(self, handling: float) -> int:
+        """How many rows take as long as a call of any size does, if each also takes `handling` seconds."""
+        (seconds, rows), (more_seconds, more_rows) = self._quickest, self._densest
+        if seconds < QUICK_CALL or more_rows <= 2 * rows:
+            return 0
+        return max(int(seconds / ((more_seconds - seconds) / (more_rows - rows) + handling)) - rows, 0)
 
     def __call__(self, *batches: Any) -> Array:
         """Several batches get a worker or a thread each. The speed counted is that of all together."""
@@ -43,9 +54,11 @@ class Caller:
         else:
             with ThreadPoolExecutor(len(batches), "leadline") as pool:
                 replies = list(pool.map(self.ask, batches))
-        self._seconds += time.perf_counter() - started
+        seconds, n_rows = time.perf_counter() - started, sum(len(answers) for answers, _ in replies)
+        self._rows, self._seconds = self._rows + n_rows, self._seconds + seconds
+        self._quickest = min(self._quickest, (seconds, n_rows))
+        self._densest = min(self._densest, (seconds, n_rows), key=lambda call: call[0] / max(call[1], 1))
         for answers, names in replies:
-            self._rows += len(answers)
             if self._shape is None:
                 self._shape, self.output_names = answers.shape[1:], names
             if answers.shape[1:] != self._shape:

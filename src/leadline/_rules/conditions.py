@@ -83,7 +83,7 @@ class Range(Condition):
         for bound, compare in sides:
             if bound is not None:
                 inside &= compare(values, _fit([bound], self, column)[0])
-        return np.where(column.missing, self.or_missing, inside[column.values] if column.kind == "category" else inside)
+        return _with_gaps(inside.take(column.values) if column.kind == "category" else inside, column, self.or_missing)
 
     def _text(self) -> str:
         text = name_text(self.feature)
@@ -111,10 +111,10 @@ class Among(Condition):
         wanted = _fit(self.values, self, column)
         if column.kind == "category":
             chosen = set(wanted)
-            listed = np.array([level in chosen for level in column.levels])[column.values]
+            listed = np.array([level in chosen for level in column.levels]).take(column.values)
         else:
             listed = np.isin(column.values, wanted)
-        return np.where(column.missing, self.or_missing, listed != self.negated)
+        return _with_gaps(listed != self.negated, column, self.or_missing)
 
     def _matches_one_hot(self, table: Table) -> Array:
         listed = np.zeros(len(table), bool)
@@ -146,6 +146,10 @@ def is_indicator(column: Column) -> bool:
     if column.kind == "category":
         return column.levels == (False, True) and not column.missing.any()
     return column.kind == "number" and bool((((column.values == 0) | (column.values == 1)) & ~column.missing).all())
+
+
+def _with_gaps(met: Array, column: Column, or_missing: bool) -> Array:
+    return np.asarray(met | column.missing if or_missing else met & ~column.missing)
 
 
 def _fit(values: Sequence[Value], condition: Condition, column: Column) -> Sequence[Any]:

@@ -6,8 +6,9 @@ from leadline._tables import Array
 
 
 def pack(flags: Array) -> Array:
-    packed = np.packbits(flags, bitorder="little")
-    return np.append(packed, np.zeros(-len(packed) % 8, np.uint8)).view(np.uint64)
+    words = np.zeros(-(-len(flags) // 64), np.uint64)
+    words.view(np.uint8)[: -(-len(flags) // 8)] = np.packbits(flags, bitorder="little")
+    return words
 
 
 def unpack(bits: Array, n_rows: int) -> Array:

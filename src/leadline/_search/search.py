@@ -88,10 +88,9 @@ class Search:
 
     def wanting(self, misses: Array, hits: Array) -> Search:
         """The search in which only these real rows count for and against a rule's coverage."""
-        rows = misses | hits
-        share = rows.mean()
-        wanted = Rows.of(self.real.codes[rows], self.layout).counting(share * misses[rows], share * hits[rows])
-        return replace(self, wanted=wanted)
+        rows = np.flatnonzero(misses | hits)
+        share, wanted = len(rows) / len(hits), Rows.of(self.real.codes.take(rows, axis=0), self.layout)
+        return replace(self, wanted=wanted.counting(share * misses.take(rows), share * hits.take(rows)))
 
     def learn(self, codes: Array, hits: Array, margin: float = 1.0) -> Search:
         """The search with these samples in place of the pool, and its sketch bent towards them."""
@@ -158,9 +157,12 @@ class Search:
 
     def effects(self, allowed: Array) -> Array:
         """How far each feature's condition moves the sketch's mean logit."""
-        mass, firsts = self.layout.mass + 1e-12, self.layout.starts[:-1]
-        shares = allowed * mass / np.repeat(np.add.reduceat(allowed * mass, firsts), np.diff(self.layout.starts))
-        return np.add.reduceat((shares - mass) * self.sketch.weights, firsts)
+        mass, weights = self.layout.mass + 1e-12, self.sketch.weights
+        kept = allowed * mass
+        within, share, overall = np.add.reduceat(
+            [kept * weights, kept, mass * weights], self.layout.starts[:-1], axis=1
+        )
+        return np.asarray(within / share - overall)
 
     def pin(self, allowed: Array, feature: int, own: Array) -> Array:
         pinned = allowed.copy()

@@ -6,6 +6,7 @@ from leadline._spaces.cuts import Cut, cut_between
 from leadline._spaces.extent import Extent
 from leadline._spaces.features import Declared
 from leadline._spaces.grid import Grid, RowGrid
+from leadline._spaces.sources import cells, needs_asking
 from leadline._spaces.space import Space
 from leadline._spaces.table_space import Demand, TableSpace
 from leadline._spaces.ties import find_ties
@@ -21,10 +22,12 @@ __all__ = [
     "Space",
     "TableSpace",
     "binned",
+    "cells",
     "cut_between",
     "evenly_binned",
     "find_boundaries",
     "find_movers",
     "find_ties",
+    "needs_asking",
     "tree_boundaries",
 ]

@@ -7,6 +7,7 @@ import numpy as np
 from leadline._memo import Memo
 from leadline._rules import Condition, Rule
 from leadline._spaces.axes import Axis, RangeAxis, SetAxis
+from leadline._spaces.sources import cells
 from leadline._spaces.table_space import TableSpace
 from leadline._tables import OWN, Array, Column
 
@@ -48,7 +49,7 @@ class Grid:
         return self._codes[rows]
 
     def code(self, sources: Array) -> Array:
-        return np.take_along_axis(self._codes, sources[:, self.space.feature_positions], axis=0)
+        return cells(self._codes, sources.take(self.space.feature_positions, axis=1))
 
     def locate(self, columns: Sequence[Column]) -> tuple[Array, Array]:
         """For rows to explain: the bin of each feature, and whether the value is unlike all reference values."""

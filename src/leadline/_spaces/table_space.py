@@ -9,6 +9,7 @@ from leadline._errors import InputError
 from leadline._memo import Memo
 from leadline._rules import Condition, Domain, Rule
 from leadline._spaces.features import Declared, Feature, find_features, find_groups
+from leadline._spaces.sources import mend
 from leadline._tables import OWN, Array, Table
 
 FEW_LEVELS = 6
@@ -19,7 +20,7 @@ CACHE_BYTES = 128 * 2**20
 class Demand:
     """What a rule asks of one group of columns."""
 
-    positions: list[int]
+    positions: Array
     met: Array  # by reference row
     donors: Array  # the rows that meet it, or OWN alone if none does
 
@@ -96,20 +97,21 @@ class TableSpace:
                 conditions.remove(condition)
         return Rule(tuple(conditions))
 
-    def change(self, rows: Array, demands: Sequence[Demand], rng: np.random.Generator) -> Array:
-        """The reference `rows`, each broken condition mended with the values of a random row that meets it."""
-        sources = self.table.sources(rows)
-        self.mend(sources, demands, rng)
+    def changed(self, demands: Sequence[Demand], size: int, rng: np.random.Generator, start: int = 0) -> Array:
+        """Random reference rows, each broken condition mended with the values of a random row that meets it.
+
+        Each row takes equally many random numbers, so the rows from `start` on do not depend on how they are fetched.
+        """
+        rng.bit_generator.advance(start * (1 + len(demands)))  # type: ignore[attr-defined]
+        chances = rng.random((size, 1 + len(demands)))
+        sources = self.table.sources((chances[:, -1] * len(self.table)).astype(np.int32))
+        self.mend(sources, demands, chances)
         return sources
 
-    def mend(self, sources: Array, demands: Sequence[Demand], rng: np.random.Generator, share: float = 1) -> None:
-        """Mend, in place, each demand in that share of the rows that break it."""
-        for demand, chances in zip(demands, rng.random((len(demands), len(sources))) / share, strict=True):
-            current = sources[:, demand.positions[0]]
-            donors = demand.donors.take((chances * len(demand.donors)).astype(np.intp), mode="clip")
-            mended = np.where(demand.met.take(current) | (chances >= 1), current, donors)
-            for position in demand.positions:
-                sources[:, position] = mended
+    def mend(self, sources: Array, demands: Sequence[Demand], chances: Array) -> None:
+        """Mend rows in place. `chances` has a row for each of them, and a column for each demand."""
+        for column, demand in enumerate(demands):
+            mend(sources, demand.positions, demand.met, demand.donors, chances, column)
 
     def random_rows(self, n: int | tuple[int, int], rng: np.random.Generator) -> Array:
         return rng.integers(len(self.table), size=n, dtype=np.int32)
@@ -130,5 +132,5 @@ class TableSpace:
 
     def _find_demand(self, group: int, conditions: tuple[Condition, ...]) -> Demand:
         met = self.matches(Rule(conditions)) if len(conditions) > 1 else self.meets(*conditions)
-        donors = met.nonzero()[0] if met.any() else np.array([OWN])
-        return Demand([self.table.positions[name] for name in self.groups[group]], met, donors.astype(np.int32))
+        positions, donors = [self.table.positions[name] for name in self.groups[group]], met.nonzero()[0]
+        return Demand(np.array(positions), met, np.array(donors if len(donors) else [OWN], np.int32))

@@ -55,7 +55,7 @@ class NumpyBackend:
         return np.column_stack(columns)
 
     def gather(self, sources: Array) -> Any:
-        return np.take_along_axis(self.native, sources, axis=0)
+        return self.native.take(sources * np.intp(len(self.names)) + np.arange(len(self.names)))
 
     def append(self, other: Any) -> Any:
         return np.concatenate([self.native, other])
@@ -111,7 +111,7 @@ class PandasBackend:
         return self.assemble([array.take(rows) for array, rows in zip(self._arrays, sources.T, strict=True)])
 
     def append(self, other: Any) -> Any:
-        return pd.concat([self.native, other], ignore_index=True)
+        return pd.concat([self.native, other.set_axis(self.native.columns, axis=1)], ignore_index=True)
 
 
 class NarwhalsBackend:

@@ -55,6 +55,8 @@ class Column:
     def as_categories(self) -> Column:
         if self.kind == "category":
             return self
+        if len(self.values) == 1 and not self.missing[0]:
+            return Column("category", np.zeros(1, np.intp), self.missing, (tidy(self.cell(0)),))
         codes = np.full(len(self.values), -1)
         codes[~self.missing], distinct = pd.factorize(self.values[~self.missing])
         levels = Column(self.kind, distinct, np.zeros(len(distinct), bool)).cells()

@@ -81,6 +81,8 @@ class Table:
         """A native table whose cell (i, j) comes from row `sources[i, j]`; ~row stands for a row of `explained`."""
         if explained is None or not (borrowed := sources < 0).any():
             return self.backend.gather(sources)
+        if len(explained) == 1 and borrowed[-1].all() and not borrowed[:-1].any():  # the row as it is, sent along
+            return Table(self.backend.gather(sources[:-1])).backend.append(explained.native)
         rows, places = np.unique(~sources[borrowed], return_inverse=True)
         joined = Table(Table(self.backend.gather(np.maximum(sources, 0))).backend.append(explained.take(rows)))
         cells = joined.sources(np.arange(len(sources)))
@@ -100,7 +102,7 @@ def listing(items: Iterable[Any], most: int = 12) -> str:
 def _backend(native: Any, what: str) -> Backend:
     if isinstance(native, np.ndarray) and native.ndim == 2:
         check_size(len(native), native.shape[1], f"The {what}")
-        return NumpyBackend(np.asarray(native))
+        return NumpyBackend(np.ascontiguousarray(native))
     if isinstance(native, pd.DataFrame):
         _check_header(len(native), list(map(str, native.columns)), what)
         return PandasBackend(native)
