@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from support import Recorded, product
 
 import leadline as ll
+from leadline._invert.problem import Problem
+from leadline._models import Caller
 
 GRID = product(x0=range(101), x1=range(101))
 BAND = ll.Between(100, 110)
@@ -162,6 +164,27 @@ def test_budgets_end_the_search():
         return np.sin(total(rows))
 
     assert "budget ran out" in ll.invert(slow, GRID, ll.Between(2, 3), budget=ll.Budget(seconds=0.01)).notes[0]
+
+
+def test_a_run_that_ends_in_time_does_not_depend_on_the_speed_of_its_calls(monkeypatch):
+    usual = ll.invert(total, GRID, BAND, budget=ll.Budget(seconds=100))
+    monkeypatch.setattr(Caller, "rows_per_second", 30)
+    assert usual.regions
+    assert ll.invert(total, GRID, BAND, budget=ll.Budget(seconds=100)) == usual
+
+
+def test_time_that_runs_out_in_the_set_up_for_regions_leaves_the_answers(monkeypatch):
+    model = Recorded(total)
+    monkeypatch.setattr(Problem, "seconds_left", property(lambda _: 100 if model.n_rows < 2 * len(GRID) else 0))
+    found = ll.invert(model, GRID, BAND)
+    assert (len(found.answers), found.regions) == (10, ())
+    assert found.notes == ("The budget left no room to look for regions.",)
+
+
+def test_every_call_keeps_to_the_batch_size():
+    model = Recorded(total)
+    assert len(ll.invert(model, GRID, BAND, n=50, regions=False, budget=ll.Budget(batch_size=40)).answers) == 50
+    assert max(map(len, model.batches)) == 40
 
 
 def test_the_same_seed_gives_the_same_answers(people):

@@ -54,7 +54,7 @@ def assert_read_exactly(model, data, target):
             ]
             edges = np.concatenate([held, *beside]).clip(*problem.limits.spans[feature])
             matrix[:, feature] = np.where(rng.random(3000) < 0.6, rng.choice(edges, 3000), matrix[:, feature])
-    scores, (outputs, hits) = forest.scores(matrix), problem.confirm(problem.inputs.native(matrix))
+    scores, (outputs, hits) = forest.scores(matrix), problem.confirm(matrix)
     surely, maybe = forest.verdicts(scores)
     assert 0 < surely.sum() < len(matrix)
     assert hits[surely].all()

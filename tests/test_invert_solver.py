@@ -133,7 +133,7 @@ def test_bounds_and_relations_hold_on_a_linear_model():
 def test_an_answer_between_the_decimals_of_the_data_is_not_called_impossible():
     data = pd.DataFrame({"x": np.arange(11) / 10})
     found = solve(LinearRegression().fit(data, 2 * data.x), data, ll.Near(0.7, 0.001))
-    assert found.examples.x[0] == pytest.approx(0.35, abs=0.0005)
+    assert 0.3495 <= found.examples.x[0] <= 0.3505
 
 
 def test_whole_numbers_stay_whole():

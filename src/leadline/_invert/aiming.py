@@ -5,10 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from leadline._explain.batches import in_batches
-from leadline._explain.reading import Reading
 from leadline._invert.problem import Problem
-from leadline._models import Caller
 from leadline._rules import Between, Near, Outputs
 from leadline._tables import Array
 
@@ -23,7 +20,7 @@ class Aim:
     """
 
     def __init__(self, problem: Problem, *, whole: bool) -> None:
-        self.problem, self.whole, self._caller = problem, whole, Caller(problem.predictor)
+        self.problem, self.whole = problem, whole
         self._by_margin = not whole and not isinstance(problem.target, Between | Near | Outputs)
 
     def ask(self, matrix: Array) -> tuple[Array, Array]:
@@ -32,13 +29,10 @@ class Aim:
         if self._by_margin:
             hits, margins = problem.ask(matrix)
             return hits, margins[:, None]
-        problem.model_rows += len(matrix)
-        budget, native = problem.options.budget, problem.inputs.native
-        answers = in_batches(self._caller, budget, len(matrix), lambda a, b: native(matrix[a:b]))
-        reading = Reading(problem.predictor, self._caller.output_names, answers, answers[:0])
+        answers, hits = problem.confirm(matrix)
         y = answers.reshape(len(matrix), -1)
         named = slice(None) if self.whole or not isinstance(problem.target, Outputs) else self._positions
-        return reading.hits(answers, problem.target), y[:, named]
+        return hits, y[:, named]
 
     def drawn(self, hits: Array, y: Array, size: int) -> Array:
         """The y of inputs with the target. Where those are few, that of the nearest inputs, moved into the target."""
@@ -68,7 +62,7 @@ class Aim:
 
     @property
     def _positions(self) -> list[int]:
-        names, target = self._caller.output_names, self.problem.target
+        names, target = self.problem.output_names, self.problem.target
         assert isinstance(target, Outputs)
         return [names.index(key) if names else int(str(key)) for key in target]
 

@@ -95,12 +95,8 @@ class Climb:
         if 0 < len(best) < n:
             others = np.setdiff1d(np.flatnonzero(self.hits), best)
             others = others[np.argsort(distances[others], kind="stable")[: 8 * n]]
-            best = np.append(
-                best,
-                others[
-                    np.unique(np.linspace(0, len(others), n - len(best), endpoint=False).astype(int))[: len(others)]
-                ],
-            )
+            places = np.unique(np.linspace(0, len(others), n - len(best), endpoint=False).astype(int))
+            best = np.append(best, others[places[: len(others)]])
         return np.asarray(self.tried[best[np.argsort(distances[best], kind="stable")]])
 
     def _trades(self, rows: Array, origin: Array) -> Array:
@@ -113,13 +109,8 @@ class Climb:
         amounts = gaps[everyone, given] * np.minimum(2.0 ** self.rng.uniform(-5, 2, len(rows)), 1)
         signs = np.where(gaps[everyone, taken], np.sign(gaps[everyone, taken]), self.rng.choice([-1, 1], len(rows)))
         rows[everyone, given] -= amounts * self.inputs.scales[given]
-        rows[everyone, taken] += (
-            signs
-            * np.abs(amounts)
-            * self.inputs.scales[taken]
-            * self.rng.uniform(0.3, 1.05, len(rows))
-            * numbers[taken]
-        )
+        spent = signs * np.abs(amounts) * self.inputs.scales[taken] * self.rng.uniform(0.3, 1.05, len(rows))
+        rows[everyone, taken] += spent * numbers[taken]
         for number in np.flatnonzero(numbers).tolist():
             moved = self.inputs.dimensions[number].snapped(rows[:, number])
             rows[:, number] = np.where(
@@ -142,10 +133,8 @@ class Climb:
                 line = line[np.argsort(np.abs(self.tried[line, number] - row[number]), kind="stable")[:2]]
                 if len(line) == 2 and (rise := np.diff(self.margins[line])[0]):
                     first, second = self.tried[line, number]
-                    dimension, zero = (
-                        self.inputs.dimensions[number],
-                        first - self.margins[line[0]] * (second - first) / rise,
-                    )
+                    dimension = self.inputs.dimensions[number]
+                    zero = first - self.margins[line[0]] * (second - first) / rise
                     found.append(np.tile(row, (3, 1)))
                     found[-1][:, number] = dimension.snapped(zero + dimension.step * np.arange(-1, 2))
         return np.concatenate(found)
@@ -154,12 +143,12 @@ class Climb:
         """Asks about those that are allowed and new. Returns their number."""
         fresh = {row.tobytes(): row for row in self.limits.repaired(matrix, self.rng)}
         keys = [key for key in fresh if key not in self._seen]
-        if keys := keys[: self.problem.affordable(len(keys))]:
-            self._seen.update(keys)
-            hits, margins = self.problem.ask(rows := np.array([fresh[key] for key in keys]))
-            self.tried, self.hits = np.concatenate([self.tried, rows]), np.concatenate([self.hits, hits])
-            self.margins = np.concatenate([self.margins, margins])
-        return len(keys)
+        new = np.array([fresh[key] for key in keys]).reshape(-1, matrix.shape[1])
+        rows, hits, margins = self.problem.explore(new)
+        self._seen.update(keys[: len(rows)])
+        self.tried, self.hits = np.concatenate([self.tried, rows]), np.concatenate([self.hits, hits])
+        self.margins = np.concatenate([self.margins, margins])
+        return len(rows)
 
     def _advanced(self, rows: Array, margins: Array, n_before: int) -> tuple[Array, Array]:
         """Each new input challenges the climber nearest to it. One that has arrived leaves the others to go on."""
@@ -189,10 +178,8 @@ class Climb:
 
     def _spread(self, size: int) -> Array:
         """Rows of the data in which a random share of the values is drawn anew."""
-        rows, shares = (
-            self.problem.rows[self.rng.integers(len(self.problem.rows), size=size)],
-            self.rng.uniform(0, 1.5, size),
-        )
+        rows = self.problem.rows[self.rng.integers(len(self.problem.rows), size=size)]
+        shares = self.rng.uniform(0, 1.5, size)
         for number in self._movers.tolist():
             chosen = np.flatnonzero(self.rng.random(size) < shares)
             rows[chosen, number] = self.limits.drawn(number, len(chosen), self.rng)

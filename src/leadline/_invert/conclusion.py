@@ -27,14 +27,12 @@ def conclude(problem: Problem, proposal: Proposal, method: str, *, has_model: bo
     chosen = np.flatnonzero(good[: len(candidates)])[: problem.n]
     start = None if origin is None else _row(space.table, -1)
     answers = tuple(_answer(problem, asked[at], _row(table, at), outputs[at], start) for at in chosen)
-    near = (
-        None
-        if origin is None or start is None
-        else _answer(problem, origin, start, outputs[-1] if has_model else None, start)
-    )
+    near = None
+    if origin is not None and start is not None:
+        near = _answer(problem, origin, start, outputs[-1] if has_model else None, start)
     impossible = proposal.impossible and not answers and not regions
     notes = list(proposal.notes)
-    if not answers and not impossible and (problem.seconds_left <= 0 or not problem.affordable(1)):
+    if not answers and not impossible and not problem.affordable(1):
         notes.append("The budget ran out before an answer was found. Raise it.")
     return Inversion(
         status=Outcome.FOUND if answers else Outcome.IMPOSSIBLE if impossible else Outcome.NOT_FOUND,
@@ -62,7 +60,7 @@ def _confirmed(problem: Problem, matrix: Array) -> tuple[Array, Array, Table]:
     if not len(matrix):
         return np.zeros(0, bool), np.zeros(0), table
     within = Rule(tuple(problem.limits.conditions)).matches(table) & problem.limits.holds(problem.inputs.read(table))
-    outputs, hits = problem.confirm(table.copy())
+    outputs, hits = problem.confirm(matrix)
     return hits & within, outputs, table
 
 

@@ -1,5 +1,6 @@
 """A target as linear demands on a model's scores, before its link."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -7,14 +8,16 @@ import numpy as np
 from scipy import special
 
 from leadline._invert.encoding import UnreadableError
-from leadline._invert.plain_trees import Demand
+from leadline._invert.plain_trees import Demand, verdicts
 from leadline._invert.problem import Problem
-from leadline._models import Predictor
+from leadline._models import Caller, Predictor
 from leadline._models.cutoff import _ClassCutoff, _ScoreCutoff
+from leadline._models.scores import as_scores
 from leadline._rules import Between, Near, Outputs
 from leadline._tables import Array
 
 LINK_ROUNDINGS = 8
+TOLERANCE = 1e-6  # of the check, beyond the rounding of the sum
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,23 @@ def demands_of(problem: Problem, link: Link) -> list[Demand]:
         raise UnreadableError
     parts: Any = target.pairs if isinstance(target, Outputs) else [(0, target)]
     return [demand for score, part in parts for demand in _band(link, score, part)]
+
+
+def agrees(problem: Problem, matrix: Array, scores: Array, demands: Sequence[Demand], link: Link | None) -> bool:
+    """Whether the real model answers as these scores say: in its verdicts and, given a link, in its numbers."""
+    (outputs, hits), (surely, maybe) = problem.confirm(matrix), verdicts(demands, scores)
+    if link and not _has_numbers(problem, matrix, outputs, link(scores), TOLERANCE + 2 * link.rounding):
+        return False
+    return bool(hits[surely].all() and maybe[hits].all())
+
+
+def _has_numbers(problem: Problem, matrix: Array, outputs: Array, expected: Array, tolerance: float) -> bool:
+    if (predictor := problem.predictor).kind == "class":
+        if (numbers := predictor.probabilities or getattr(predictor.predict, "scores", None)) is None:
+            return False
+        outputs = as_scores(problem.put(Caller(Predictor(numbers)), matrix))
+    real = outputs.reshape(len(matrix), -1)[:, -expected.shape[1] :]
+    return real.shape == expected.shape and np.allclose(real, expected, rtol=tolerance, atol=tolerance)
 
 
 def _band(link: Link, score: int, part: Any) -> list[Demand]:

@@ -4,9 +4,10 @@ Only the layout is read from scikit-learn's transformers. Values always go throu
 """
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from leadline._models.scores import defined_in
 from leadline._tables import Array
 
 SCALERS = frozenset({"MaxAbsScaler", "MinMaxScaler", "RobustScaler", "StandardScaler"})
+MAX_CELLS = 2**22  # encoded at once, where several features share a call
 ABSENT = -1  # as a feature: a column that the model was fitted with, and the data lacks
 
 
@@ -49,21 +51,21 @@ class Encoding:
     def sources(self) -> Array:
         return np.array([strand.feature for strand in self.strands])
 
-    @property
-    def steps(self) -> list[Array | None]:
-        return [strand.steps for strand in self.strands]
-
     def __call__(self, matrix: Array) -> Array:
         """The columns that the estimator gets, in float64, with a booster's categories as its own codes."""
         return np.asarray(self._encoded(matrix, keep_sparse=False))
 
-    def along(self, feature: int, numbers: Array) -> Array:
-        """The same for the first row of the data, with one feature varied."""
-        return self(self._varied(feature, numbers))
+    def along(self, tried: Iterable[tuple[int, Array]]) -> Iterator[Any]:
+        """For each feature in turn, the same for the first row of the data with its numbers put in.
 
-    def sparse_along(self, feature: int, numbers: Array) -> Any:
-        """As a sparse array, since a one-hot encoder has as many columns as there are values to try."""
-        return sparse.csr_array(self._encoded(self._varied(feature, numbers), keep_sparse=True), dtype=float)
+        Features share their calls, which are costly. The arrays are sparse, since a one-hot encoder has as many
+        columns as there are values to try.
+        """
+        for group in _groups(tried, MAX_CELLS // max(len(self.strands), len(self.inputs.dimensions))):
+            matrix = np.concatenate([self._varied(*pair) for pair in group])
+            encoded = sparse.csr_array(self._encoded(matrix, keep_sparse=True), dtype=float)
+            edges = accumulate((len(numbers) for _, numbers in group), initial=0)
+            yield from (encoded[start:stop] for start, stop in pairwise(edges))
 
     def transformed(self, matrix: Array) -> Any:
         batch = self.inputs.native(matrix)
@@ -86,6 +88,17 @@ class Encoding:
         matrix = np.repeat(self.inputs.rows[:1], len(numbers), axis=0)
         matrix[:, feature] = numbers
         return matrix
+
+
+def _groups(tried: Iterable[tuple[int, Array]], most_rows: int) -> list[list[tuple[int, Array]]]:
+    groups, room = list[list[tuple[int, Array]]](), -1
+    for feature, numbers in tried:
+        if len(numbers) > room:
+            groups.append([])
+            room = most_rows
+        groups[-1].append((feature, numbers))
+        room -= len(numbers)
+    return groups
 
 
 def read_encoding(problem: Problem) -> Encoding | None:

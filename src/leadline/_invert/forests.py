@@ -6,17 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from leadline._errors import ModelError
-from leadline._invert.demands import Link, demands_of
+from leadline._invert.demands import Link, agrees, demands_of
 from leadline._invert.encoding import Encoding, UnreadableError, read_encoding
 from leadline._invert.library_trees import Ensemble, read_ensemble
 from leadline._invert.plain_trees import LEAF, Forest, Tree, all_cuts
 from leadline._invert.problem import Problem
 from leadline._invert.translating import translated
-from leadline._models.scores import as_scores
 from leadline._tables import Array, Table
 
 N_CHECKED, FEWEST_CHECKED = 256, 16
-TOLERANCE = 1e-6  # of the check, beyond the rounding of the sum
 
 
 def read_forest(problem: Problem) -> Forest | None:
@@ -47,17 +45,8 @@ def _link(ensemble: Ensemble) -> Link:
 
 def _agrees(problem: Problem, forest: Forest, link: Link) -> bool:
     size = int(np.clip(problem.rows_left / 8, FEWEST_CHECKED, N_CHECKED))
-    native = problem.inputs.native(_trial_rows(problem, forest.trees, size))
-    scores = forest.scores(problem.inputs.read(Table(native)))
-    (outputs, hits), (surely, maybe) = problem.confirm(native), forest.verdicts(scores)
-    predictor = problem.predictor
-    if predictor.kind == "class":
-        if (numbers := predictor.probabilities or getattr(predictor.predict, "scores", None)) is None:
-            return False
-        outputs, problem.model_rows = as_scores(numbers(native)), problem.model_rows + size
-    real, tolerance = outputs.reshape(size, -1)[:, -link.n_scores :], TOLERANCE + 2 * link.rounding
-    same = real.shape == scores.shape and np.allclose(real, link(scores), rtol=tolerance, atol=tolerance)
-    return bool(same and hits[surely].all() and maybe[hits].all())
+    matrix = problem.inputs.read(Table(problem.inputs.native(_trial_rows(problem, forest.trees, size))))
+    return agrees(problem, matrix, forest.scores(matrix), forest.demands, link)
 
 
 def _trial_rows(problem: Problem, trees: Sequence[Tree], size: int) -> Array:

@@ -1,6 +1,6 @@
 """Reading a linear model as a sum of one effect for each feature, through its encoders and scalers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from leadline._errors import ModelError
-from leadline._invert.demands import Link, demands_of
+from leadline._invert.demands import Link, agrees, demands_of
 from leadline._invert.encoding import Encoding, UnreadableError, kind_of, read_encoding
-from leadline._invert.plain_trees import Demand, Forest
+from leadline._invert.plain_trees import Demand
 from leadline._invert.problem import Problem
 from leadline._models import Predictor
 from leadline._tables import Array
@@ -31,9 +31,10 @@ class Linear:
     cuts: Sequence[Array]
     demands: Sequence[Demand] = ()
 
-    def effects(self, feature: int, numbers: Array) -> Array:
-        own = self.encoding.sources == feature
-        return np.asarray(self.encoding.sparse_along(feature, numbers)[:, own] @ self.weights[own])
+    def effects(self, numbers: Sequence[Array]) -> list[Array]:
+        """By feature, the scores that each of its numbers adds."""
+        sources, encoded = self.encoding.sources, self.encoding.along(enumerate(numbers))
+        return [columns[:, sources == n] @ self.weights[sources == n] for n, columns in enumerate(encoded)]
 
 
 def read_linear(problem: Problem) -> Linear | None:
@@ -59,7 +60,7 @@ def _read(problem: Problem, encoding: Encoding) -> Linear:
     dtypes = [stated.dtype, *(dimension.column.values.dtype for dimension in dimensions)]
     coarsest = min((dtype for dtype in dtypes if dtype.kind == "f"), key=lambda dtype: dtype.itemsize)
     precision = float(np.finfo(coarsest).eps)
-    rises, sizes = np.array([_measured(problem, encoding, n, precision) for n in range(len(dimensions))]).swapaxes(0, 1)
+    rises, sizes = np.array(list(_measures(problem, encoding, precision))).swapaxes(0, 1)
     base = np.zeros(weights.shape[1]) + estimator.intercept_
     reach = float(np.max(np.abs(base) + sizes.sum(axis=0) @ np.abs(weights)))
     if not np.isfinite(reach):
@@ -81,16 +82,27 @@ def _link_name(estimator: Any) -> Any:
     return "log" if type(link).__name__ == "LogLink" else "identity"
 
 
-def _measured(problem: Problem, encoding: Encoding, feature: int, precision: float) -> tuple[Array, Array]:
-    """By column: how it rises with the feature, and the size of the largest number in its making."""
-    dimension, allowed = problem.inputs.dimensions[feature], problem.limits.allowed[feature]
-    own, numbers = encoding.sources == feature, dimension.known
-    straight = own & np.array([steps is None for steps in encoding.steps])
-    if dimension.free:
-        ends = [numbers[0], numbers[-1], *(allowed.span or ())]
-        between = dimension.snapped(np.linspace(min(ends), max(ends), N_PROBES)).clip(min(ends), max(ends))
-        numbers = np.union1d(ends, between if (straight == own).all() else _told_apart(encoding, feature))
-    columns = encoding.sparse_along(feature, np.append(numbers, [np.nan] * allowed.missing))
+def _measures(problem: Problem, encoding: Encoding, precision: float) -> Iterator[tuple[Array, Array]]:
+    probes = [_probes(problem, encoding, feature) for feature in range(len(problem.inputs.dimensions))]
+    tried = (np.append(own, [np.nan] * one.missing) for own, one in zip(probes, problem.limits.allowed, strict=True))
+    sources, straight = encoding.sources, np.array([strand.steps is None for strand in encoding.strands])
+    for feature, columns in enumerate(encoding.along(enumerate(tried))):
+        own = sources == feature
+        yield _measured(probes[feature], columns, own, own & straight, precision)
+
+
+def _probes(problem: Problem, encoding: Encoding, feature: int) -> Array:
+    dimension = problem.inputs.dimensions[feature]
+    if not dimension.free:
+        return dimension.known
+    ends = [dimension.known[0], dimension.known[-1], *(problem.limits.allowed[feature].span or ())]
+    if any(strand.feature == feature and strand.steps is not None for strand in encoding.strands):
+        return np.union1d(ends, _told_apart(encoding, feature))
+    return np.union1d(ends, dimension.snapped(np.linspace(min(ends), max(ends), N_PROBES)).clip(min(ends), max(ends)))
+
+
+def _measured(numbers: Array, columns: Any, own: Array, straight: Array, precision: float) -> tuple[Array, Array]:
+    """By column: how it rises with one feature's numbers, and the size of the largest number in its making."""
     rises, sizes = np.zeros(len(own)), abs(columns).max(axis=0).toarray() * own
     if straight.any() and len(numbers) > 1:
         lines = columns[: len(numbers), straight].toarray()
@@ -116,13 +128,7 @@ def _cuts(encoding: Encoding, feature: int) -> Array:
 def _agrees(problem: Problem, linear: Linear, link: Link) -> bool:
     size = int(np.clip(problem.rows_left / 8, FEWEST_CHECKED, N_CHECKED))
     matrix = np.column_stack([problem.rng.choice(numbers, size) for numbers in problem.rows.T])
-    native, scores = problem.inputs.native(matrix), linear.encoding(matrix) @ linear.weights + linear.base
-    (outputs, hits), (surely, maybe) = problem.confirm(native), Forest((), linear.base, linear.demands).verdicts(scores)
-    if isinstance(problem.model, Predictor) and problem.predictor.kind == "class":  # a cut-off rests on the link
-        numbers = problem.predictor.probabilities or getattr(problem.predictor.predict, "scores", problem.predictor)
-        outputs, problem.model_rows = np.asarray(numbers(native)), problem.model_rows + size
-    if isinstance(problem.model, Predictor) or problem.predictor.kind != "class":
-        real, tolerance = outputs.reshape(size, -1)[:, -link.n_scores :], 1e-6 + 2 * link.rounding
-        if real.shape != scores.shape or not np.allclose(real, link(scores), rtol=tolerance, atol=tolerance):
-            return False
-    return bool(hits[surely].all() and maybe[hits].all())
+    scores = linear.encoding(matrix) @ linear.weights + linear.base
+    # A bare classifier's answer is the side of its score alone, but a cut-off rests on the link.
+    linked = isinstance(problem.model, Predictor) or problem.predictor.kind != "class"
+    return agrees(problem, matrix, scores, linear.demands, link if linked else None)

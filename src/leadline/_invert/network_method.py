@@ -45,7 +45,7 @@ def by_network(problem: Problem, net: Any = None, *, with_regions: bool) -> Prop
 
 def _found(problem: Problem, net: Any, *, is_given: bool) -> tuple[Array, list[str]]:
     """Samples that have the target, and advice."""
-    rows = _made_up(problem, min(N_SAMPLES if is_given else N_TRAINING, problem.affordable(2 * N_TRAINING) // 2))
+    rows = _made_up(problem, min(N_SAMPLES if is_given else N_TRAINING, _room(problem, 2 * N_TRAINING) // 2))
     if len(rows) < LEAST_TRAINING:
         return rows[:0], ["The network got too few inputs within the constraints and the budget. Try another method."]
     if not problem.limits.movable.any():
@@ -85,10 +85,10 @@ class Sampler:
     def hits_of(self, net: Any) -> Array:
         """Correction costs many model rows, so it is only for a target that plain samples seldom meet."""
         problem, wanted = self.problem, CHOICE * self.problem.n
-        found = self._sampled(net, problem.affordable(max(N_SAMPLES, 2 * wanted)), correct=False)
+        found = self._sampled(net, _room(problem, max(N_SAMPLES, 2 * wanted)), correct=False)
         if len(found) >= wanted or self.y.dtype.kind != "f":
             return found
-        room = problem.affordable((CORRECTION_ROWS + 1) * max(N_CORRECTED, wanted) + PROBE_ROWS) - PROBE_ROWS
+        room = _room(problem, (CORRECTION_ROWS + 1) * max(N_CORRECTED, wanted) + PROBE_ROWS) - PROBE_ROWS
         return np.concatenate([found, self._sampled(net, room // (CORRECTION_ROWS + 1), forward=self._forward)])
 
     def shown(self, matrix: Array) -> pd.DataFrame:
@@ -124,6 +124,11 @@ class Sampler:
             if relation.operator == "==" and (weights := relation.weights * sliding).any():
                 matrix = matrix - relation.excess(matrix.clip(low, high))[:, None] * weights / (weights @ weights)
         return matrix.clip(low, high)
+
+
+def _room(problem: Problem, n_rows: int) -> int:
+    """Training and correction cannot stop halfway, so for a slow model their rows are cut to a forecast."""
+    return min(problem.affordable(n_rows), problem.rows_in_time)
 
 
 def _made_up(problem: Problem, size: int) -> Array:

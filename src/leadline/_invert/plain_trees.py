@@ -1,6 +1,6 @@
 """One plain form for the trees of every library, on the columns of the `Inputs` matrix."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,16 +73,17 @@ class Forest:
         return np.asarray(sum((tree.value[tree.leaves(matrix)] for tree in self.trees), self.base))
 
     def verdicts(self, scores: Array) -> tuple[Array, Array]:
-        """By row of scores: whether it surely has the target, and whether it may."""
-        surely, maybe = np.ones((2, len(scores)), bool)
-        for demand, excess in self._excesses(scores):
-            compare = np.greater if demand.strict else np.greater_equal
-            surely &= compare(excess, demand.rounding)
-            maybe &= compare(excess, -demand.rounding)
-        return surely, maybe
+        return verdicts(self.demands, scores)
 
-    def _excesses(self, scores: Array) -> Iterator[tuple[Demand, Array]]:
-        return ((demand, scores @ demand.weights - demand.bound) for demand in self.demands)
+
+def verdicts(demands: Sequence[Demand], scores: Array) -> tuple[Array, Array]:
+    """By row of scores: whether it surely has the target, and whether it may."""
+    surely, maybe = np.ones((2, len(scores)), bool)
+    for demand in demands:
+        compare, excess = np.greater if demand.strict else np.greater_equal, scores @ demand.weights - demand.bound
+        surely &= compare(excess, demand.rounding)
+        maybe &= compare(excess, -demand.rounding)
+    return surely, maybe
 
 
 def cuts_between(tops: Array, go_left: Array) -> Array:

@@ -58,14 +58,8 @@ class Problem:
         n: int,
         options: Options,
     ) -> None:
-        self.model, self.predictor, self.limits, self.origin, self.n, self.options = (
-            model,
-            predictor,
-            limits,
-            origin,
-            n,
-            options,
-        )
+        self.model, self.predictor, self.limits = model, predictor, limits
+        self.origin, self.n, self.options = origin, n, options
         self.inputs: Inputs = limits.inputs
         self.rows = self.inputs.rows[: len(self.inputs.rows) - (origin is not None)]
         self.deadline = time.monotonic() + (options.budget.seconds or DEFAULT_SECONDS)
@@ -74,7 +68,7 @@ class Problem:
         self._read: dict[object, Any] = {}
         self._deciding = Caller(predictor)
         self._steering = Caller(Predictor(predictor.scores)) if predictor.scores else self._deciding
-        first = self._ask(self._steering, self.rows[self.rng.permutation(len(self.rows))[:N_FIRST]])
+        first = self.put(self._steering, self.rows[self.rng.permutation(len(self.rows))[:N_FIRST]])
         self._scores = read_scores(predictor, self._steering, first)
         self.target = _resolved(self._scores, predictor, target)
 
@@ -97,30 +91,46 @@ class Problem:
         found: Read = self._read[read]
         return found
 
+    @property
+    def rows_in_time(self) -> int:
+        """A forecast, which varies with the machine's load. It may size a batch, but not say how much is asked."""
+        return max(math.ceil(self.seconds_left * self._steering.rows_per_second), 0)
+
+    @property
+    def output_names(self) -> tuple[Any, ...] | None:
+        return self._deciding.output_names
+
     def affordable(self, n_rows: int) -> int:
         """How many of so many rows the budget has room for, with some left for the last check."""
-        in_time = self.seconds_left * self._steering.rows_per_second
-        return int(max(min(n_rows, self.rows_left - 4 * self.n, in_time), 0))
+        return int(max(min(n_rows, self.rows_left - 4 * self.n), 0)) if self.seconds_left > 0 else 0
+
+    def explore(self, matrix: Array) -> tuple[Array, Array, Array]:
+        """The first inputs, as many as are answered before the budget runs out, and what `ask` says of them."""
+        parts, start, end = [self.ask(matrix[:0])], 0, self.affordable(len(matrix))
+        while size := min(end - start, self.rows_in_time):
+            parts.append(self.ask(matrix[start : start + size]))
+            start += size
+        hits, margins = map(np.concatenate, zip(*parts, strict=True))
+        return matrix[:start], hits, margins
 
     def ask(self, matrix: Array) -> tuple[Array, Array]:
         """Whether each input has the target, and how far it is inside. Where the model gives no scores, 0 or 1."""
         if not len(matrix):
             return np.zeros(0, bool), np.zeros(0)
-        answers = self._ask(self._steering, matrix)
+        answers = self.put(self._steering, matrix)
         return self._scores.hits(answers, self.target), self._scores.margins(answers, self.target).astype(float)
 
-    def confirm(self, table: Any) -> tuple[Array, Array]:
-        """The model's own answers on a native table, and whether they are the target."""
-        self.model_rows += len(table)
-        answers = self._deciding(table)
-        reading = Reading(self.predictor, self._deciding.output_names, answers, answers[:0])
+    def confirm(self, matrix: Array) -> tuple[Array, Array]:
+        """The model's own answers, and whether they are the target."""
+        answers = self.put(self._deciding, matrix)
+        reading = Reading(self.predictor, self.output_names, answers, answers[:0])
         return answers, reading.hits(answers, self.target)
 
     @cached_property
     def real_hits(self) -> Array:
         """Rows of the data, with the fixed values put in, that meet the limits and have the target."""
-        rows = self.adjusted[self.rng.permutation(len(self.adjusted))[: self.affordable(MAX_REAL_ROWS)]]
-        return np.asarray(rows[self.ask(rows)[0]])
+        rows, hits, _ = self.explore(self.adjusted[self.rng.permutation(len(self.adjusted))[:MAX_REAL_ROWS]])
+        return np.asarray(rows[hits])
 
     @cached_property
     def adjusted(self) -> Array:
@@ -129,7 +139,8 @@ class Problem:
         rows = np.where(fixed, limits.spans[:, 0], self.rows)
         return np.asarray(rows[limits.holds(rows)])
 
-    def _ask(self, caller: Caller, matrix: Array) -> Array:
+    def put(self, caller: Caller, matrix: Array) -> Array:
+        """Counted, and in batches that keep to the budget."""
         self.model_rows += len(matrix)
         return in_batches(caller, self.options.budget, len(matrix), lambda a, b: self.inputs.native(matrix[a:b]))
 

@@ -101,7 +101,7 @@ class Program:
             self._demand(total, demand, demand.rounding)
 
     def add_linear(self, linear: Linear) -> None:
-        effects = [linear.effects(number, choice.axis.starts) for number, choice in enumerate(self.choices)]
+        effects = linear.effects([choice.axis.starts for choice in self.choices])
         for demand in linear.demands:
             slopes = linear.slopes @ demand.weights
             parts = [

@@ -127,7 +127,7 @@ class Search:
                 return Finding(floor=floor), False
             row = program.read(solver)[None]
             allowed = self.problem.limits.holds(row)[0]
-            if allowed and self.problem.confirm(self.problem.inputs.native(row))[1][0]:
+            if allowed and self.problem.confirm(row)[1][0]:
                 return Finding(row[0], floor), False
             whole_leaves = allowed and isinstance(self.model, Forest)
             if program.rounding is Rounding.OFF_GRID and not whole_leaves:

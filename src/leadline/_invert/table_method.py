@@ -11,8 +11,10 @@ from leadline._tables import Array
 
 def by_table(problem: Problem, recorded_hits: Array | None, *, with_regions: bool) -> Proposal:
     allowed = np.flatnonzero(problem.limits.holds(problem.rows))
-    rows = problem.rows[allowed[: problem.affordable(len(allowed)) if recorded_hits is None else None]]
-    hits = problem.ask(rows)[0] if recorded_hits is None else recorded_hits[allowed]
+    if recorded_hits is None:
+        rows, hits, _ = problem.explore(problem.rows[allowed])
+    else:
+        rows, hits = problem.rows[allowed], recorded_hits[allowed]
     if problem.origin is None:
         candidates = representatives(problem.inputs, rows[hits], problem.n, problem.rng)
     else:

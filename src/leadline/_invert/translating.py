@@ -66,25 +66,25 @@ def _tables(encoding: Encoding, problem: Problem, columns: Sequence[int]) -> dic
     shared: dict[tuple[int, int], list[int]] = {}
     for column in columns:
         shared.setdefault((encoding.strands[column].feature, id(encoding.strands[column].steps)), []).append(column)
+    strands: list[Any] = [encoding.strands[own[0]] for own in shared.values()]
+    if any(len(strand.steps) * len(encoding.strands) > MAX_CELLS for strand in strands):
+        raise UnreadableError
     tables: dict[int, Any] = {}
-    for (feature, _), own in shared.items():
-        steps: Any = encoding.strands[own[0]].steps
-        if len(steps) * len(encoding.strands) > MAX_CELLS:
-            raise UnreadableError
-        tops, encoded = _stretches(encoding, problem, feature, steps)
+    tried = [(one.feature, one.steps if len(one.steps) else problem.inputs.rows[:1, one.feature]) for one in strands]
+    for strand, own, along in zip(strands, shared.values(), encoding.along(tried), strict=True):
+        tops, encoded = _stretches(encoding, problem, strand.feature, strand.steps, along.toarray())
         tables |= {column: (tops, encoded[:, column].copy()) for column in own}
     return tables
 
 
-def _stretches(encoding: Encoding, problem: Problem, feature: int, steps: Array) -> tuple[Array, Array]:
+def _stretches(encoding: Encoding, problem: Problem, feature: int, steps: Array, encoded: Array) -> tuple[Array, Array]:
     dimension, allowed = problem.inputs.dimensions[feature], problem.limits.allowed[feature]
     if not len(steps):
-        return np.array([np.inf]), encoding(problem.inputs.rows[:1])
-    encoded = encoding.along(feature, steps)
+        return np.array([np.inf]), encoded
     if not dimension.free:
         return steps, encoded
     try:
-        unknown = encoding.along(feature, np.setdiff1d(np.arange(len(steps) + 1.0), steps)[:1])
+        (unknown,) = encoding.along([(feature, np.setdiff1d(np.arange(len(steps) + 1.0), steps)[:1])])
     except UnreadableError:  # the encoder refuses other values, so the limits must have none
         if allowed.listed is not None and np.isin(allowed.listed, steps).all():
             return steps, encoded
@@ -92,7 +92,7 @@ def _stretches(encoding: Encoding, problem: Problem, feature: int, steps: Array)
             return steps, encoded
         raise
     tops = np.append(np.column_stack([np.nextafter(steps, -np.inf), steps]), np.inf)
-    values = np.repeat(unknown, len(tops), axis=0)
+    values = np.repeat(unknown.toarray(), len(tops), axis=0)
     values[1::2] = encoded
     return tops, values
 
@@ -155,12 +155,8 @@ def _ends(problem: Problem, feature: int) -> tuple[float, float]:
     dimension = problem.inputs.dimensions[feature]
     if not dimension.free:
         return 0.0, 0.0
-    values, dtype = (
-        [dimension.present.min(), dimension.present.max(), *problem.limits.spans[feature]],
-        dimension.column.values.dtype,
-    )
-    low, high = np.nanmin(values), np.nanmax(values)
+    values = [dimension.present.min(), dimension.present.max(), *problem.limits.spans[feature]]
+    low, high, dtype = np.nanmin(values), np.nanmax(values), dimension.column.values.dtype
     held, margin = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype), MARGIN * (high - low or abs(low) or 1)
-    return max(low - margin, float(held.min)), min(
-        high + margin, np.nextafter(float(held.max), 0) if dtype.itemsize == 8 else float(held.max)
-    )
+    largest = np.nextafter(float(held.max), 0) if dtype.itemsize == 8 else float(held.max)
+    return max(low - margin, float(held.min)), min(high + margin, largest)

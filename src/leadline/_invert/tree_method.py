@@ -124,7 +124,7 @@ class _Walk:
         values = {box: self.tree.value[box.leaves[0]].tobytes() for box in boxes if box.leaves[0] not in self.sure}
         if not (samples := {value: box for box, value in values.items()}):
             return boxes
-        inputs = self.problem.inputs.native(np.array([self._middle(box) for box in samples.values()]))
+        inputs = np.array([self._middle(box) for box in samples.values()])
         hits = dict(zip(samples, self.problem.confirm(inputs)[1], strict=True))
         return [box for box in boxes if box not in values or hits[values[box]]]
 
