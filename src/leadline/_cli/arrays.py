@@ -9,7 +9,6 @@ from tokenize import TokenError
 import numpy as np
 import pandas as pd
 
-from leadline._cli.matching import fed_by
 from leadline._errors import InputError
 from leadline._models.predictor import Predictor
 from leadline._tables import Array
@@ -40,7 +39,7 @@ def flattened(predictor: Predictor, shape: tuple[int, ...], flatten: bool, fix: 
     if wanted not in (None, size):
         raise InputError(f"The model takes {wanted:,} values, but would get {size:,}, in the shape {shape}. {fix}")
     if flatten or wanted is not None:
-        predictor, shape = replace(fed_by(predictor, partial(_as_rows, predictor.columns)), columns=None), (size,)
+        predictor, shape = replace(predictor.fed_by(partial(_as_rows, predictor.columns)), columns=None), (size,)
     return predictor, f"(n, {', '.join(map(str, shape))})"
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from leadline._cli.terminal import tell
 from leadline._errors import InputError
 from leadline._models.predictor import Predictor
-from leadline._models.slots import name_key as name_key
+from leadline._models.slots import name_key
 from leadline._tables import listing
 from leadline._tables.file_dates import parse_iso_dates
 
@@ -82,18 +82,7 @@ def adapt(predictor: Predictor, frame: pd.DataFrame, text: list[str]) -> tuple[P
     if spellings and not works(predictor, feed, dated):
         with_dates = partial(_feed, predictor, {})
         feed = with_dates if works(predictor, with_dates, dated) else feed
-    return replace(fed_by(predictor, feed), columns=tuple(frame.columns)), dated
-
-
-def fed_by(predictor: Predictor, feed: Callable[[Any], Any]) -> Predictor:
-    """The predictor, with every batch passed through `feed` first."""
-    calls = {name: getattr(predictor, name) for name in ("predict", "probabilities", "scores")}
-    fed: dict[str, Any] = {name: partial(_call, call, feed) for name, call in calls.items() if call}
-    return replace(predictor, **fed)
-
-
-def _call(method: Callable[[Any], Any], feed: Callable[[Any], Any], batch: Any) -> Any:
-    return method(feed(batch))
+    return replace(predictor.fed_by(feed), columns=tuple(frame.columns)), dated
 
 
 def _with_dates(frame: pd.DataFrame, text: list[str]) -> tuple[pd.DataFrame, dict[str, pd.Series]]:

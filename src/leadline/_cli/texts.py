@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from leadline._cli import setup
-from leadline._cli.matching import name_key
 from leadline._cli.options import LayoutOptions
 from leadline._cli.terminal import tell
 from leadline._cli.unit_options import TextOptions
 from leadline._errors import InputError
 from leadline._explain.units.text import TextExplainer
 from leadline._models.predictor import Predictor
+from leadline._models.slots import name_key
 from leadline._tables import listing
 from leadline._tables.files import read_table
 

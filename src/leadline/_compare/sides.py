@@ -1,6 +1,6 @@
 """The sides of a comparison: each a model, an array of labels, or the name of a column."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -114,12 +114,8 @@ def _on_own_columns(predictor: Predictor, table: Table, label_columns: Sequence[
     """Retraining may have added or dropped a column, so each model gets those that it was fitted on."""
     known = predictor.columns and set(predictor.columns) <= set(table.names)
     names = tuple(predictor.columns or ()) if known else tuple(n for n in table.names if n not in label_columns)
-    if names == table.names:
-        return predictor
-    calls = {name: getattr(predictor, name) for name in ("predict", "probabilities", "scores")}
-    narrowed: dict[str, Any] = {name: partial(_call_on, call, names) for name, call in calls.items() if call}
-    return replace(predictor, **narrowed)
+    return predictor if names == table.names else predictor.fed_by(partial(_selected, names))
 
 
-def _call_on(call: Callable[[Any], Any], names: Sequence[str], batch: Any) -> Any:
-    return call(Table(batch).select(names))
+def _selected(names: Sequence[str], batch: Any) -> Any:
+    return Table(batch).select(names)

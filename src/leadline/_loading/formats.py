@@ -10,11 +10,12 @@ from typing import Any
 
 from leadline._errors import InputError
 from leadline._loading.java import read_dl4j, read_mojo, read_serialised
+from leadline._loading.trust import refuse
 from leadline._loading.user_code import make_importable
 
 Reader = Callable[..., Any]  # takes the file, trust, and its own options as keyword-only parameters
 
-TRUST = "If you trust where it came from, pass --trust (trust=True in Python)."
+
 # A pickle's first opcode, old or new, or the mark of a compressor that joblib uses.
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|c[\w.]+\n|x[\x01^\x9c\xda]|\x1f\x8b|BZh|\xfd7zXZ|\]\0\0|\x04\"M\x18")
 
@@ -65,7 +66,7 @@ def _read_skops(file: Path, trust: bool) -> Any:
     data = file.read_bytes()  # once, so that what is checked is what is loaded
     untrusted = skops.get_untrusted_types(data=data)
     if untrusted and not trust:
-        raise InputError(f"{file} holds types that skops does not trust: {', '.join(untrusted)}. {TRUST}")
+        refuse(f"{file} holds types that skops does not trust: {', '.join(untrusted)}")
     return skops.loads(data, trusted=untrusted)
 
 
@@ -89,7 +90,7 @@ def _read_keras(file: Path, trust: bool) -> Any:
 
 def _read_torch(file: Path, trust: bool) -> Any:
     if not trust:
-        raise InputError(f"{file} is a PyTorch pickle, which can run any code as it loads. {TRUST}")
+        refuse(f"{file} is a PyTorch pickle, which can run any code as it loads")
     make_importable(Path.cwd())
     torch = require("torch", file)
     module = torch.load(file, map_location="cpu", weights_only=False)
@@ -103,7 +104,7 @@ def _read_torch(file: Path, trust: bool) -> Any:
 
 def _read_pickle(file: Path, trust: bool) -> Any:
     if not trust:
-        raise InputError(f"{file} looks like a pickle, which can run any code as it loads. {TRUST}")
+        refuse(f"{file} looks like a pickle, which can run any code as it loads")
     make_importable(Path.cwd())  # a pickle names the modules of the user's own classes
     return require("joblib", file).load(file)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from leadline._errors import InputError
-from leadline._loading.formats import TRUST
+from leadline._loading.trust import refuse
 from leadline._loading.user_code import make_importable, split_reference
 from leadline._models.hugging_face import window
 
@@ -57,9 +57,9 @@ def _has_module(name: str) -> bool:
 def _check_safe(transformers: Any, name: str) -> None:
     settings, _ = transformers.PretrainedConfig.get_config_dict(name)
     if "auto_map" in settings and settings.get("model_type") not in transformers.CONFIG_MAPPING:
-        raise InputError(f"{name} brings its own code, which would run as it loads. {TRUST}")
+        refuse(f"{name} brings its own code, which would run as it loads")
     if not any(transformers.utils.has_file(name, file) for file in SAFE_WEIGHTS):
-        raise InputError(f"{name} has no safetensors weights, and pickled ones can run code as they load. {TRUST}")
+        refuse(f"{name} has no safetensors weights, and pickled ones can run code as they load")
 
 
 def _reads_text(config: Any, name: str) -> bool:

@@ -6,13 +6,12 @@ import json
 import tempfile
 import zipfile
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from leadline._errors import InputError
-from leadline._loading.travelling import Travelling
+from leadline._loading.travelling import travelling
+from leadline._loading.trust import refuse
 from leadline._models.dl4j import dl4j_predictor
 from leadline._models.java_objects import java_predictor
 from leadline._models.jvm import ClassPath, class_path_entries, java, missing_class, start
@@ -27,34 +26,19 @@ def read_mojo(file: Path, trust: bool, *, class_path: ClassPath = ()) -> Predict
 
 
 def read_serialised(file: Path, trust: bool, *, class_path: ClassPath = ()) -> Predictor:
-    _check_trust(trust, f"{file} is a serialised Java object")
+    if not trust:
+        refuse(f"{file} is a serialised Java object, which can run any code as it loads")
     return _travelling(_open_serialised, file, class_path)
 
 
 def read_dl4j(file: Path, trust: bool, *, class_path: ClassPath = ()) -> Predictor:
-    # Its configuration names classes to make, and it may hold a serialised preprocessor.
-    _check_trust(trust, f"{file} is a Deeplearning4j archive")
+    if not trust:  # its configuration names classes to make, and it may hold a serialised preprocessor
+        refuse(f"{file} is a Deeplearning4j archive, which can run any code as it loads")
     return _travelling(_open_dl4j, file, class_path)
 
 
-def _check_trust(trust: bool, finding: str) -> None:
-    from leadline._loading.formats import TRUST  # which imports this module
-
-    if not trust:
-        raise InputError(f"{finding}, which can run any code as it loads. {TRUST}")
-
-
 def _travelling(opener: Opener, file: Path, class_path: ClassPath) -> Predictor:
-    model = Travelling(_open, opener, file.read_bytes(), class_path_entries(class_path))
-    opened = model.get()
-    calls: dict[str, Any] = {
-        name: partial(_call, model, name) for name in ("predict", "probabilities", "scores") if getattr(opened, name)
-    }
-    return replace(opened, **calls)
-
-
-def _call(model: Travelling[Predictor], name: str, batch: Any) -> Any:
-    return getattr(model.get(), name)(batch)
+    return travelling(_open, opener, file.read_bytes(), class_path_entries(class_path))
 
 
 def _open(opener: Opener, data: bytes, entries: tuple[str, ...]) -> Predictor:

@@ -9,14 +9,12 @@ import tempfile
 import warnings
 import zipfile
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 from leadline._errors import InputError
-from leadline._loading.formats import TRUST, Reader, require
-from leadline._loading.travelling import Travelling
+from leadline._loading.formats import Reader, require
+from leadline._loading.travelling import travelling
+from leadline._loading.trust import refuse
 from leadline._models.onnx_graph import import_onnx
 from leadline._models.onnx_session import onnx_fields
 from leadline._models.predictor import Predictor, as_predictor
@@ -44,7 +42,7 @@ def read_onnx(file: Path, trust: bool, *, output: str | None = None, providers: 
     if unknown := [name for name in wanted if name not in available]:
         raise InputError(f"providers names {unknown[0]!r}, but this ONNX Runtime has {', '.join(available)}.")
     model = onnx.load(file, "protobuf")  # with the weights that it keeps in files beside it
-    return _sent(Travelling(_open_onnx, model.SerializeToString(), list(wanted), output))
+    return travelling(_open_onnx, model.SerializeToString(), list(wanted), output)
 
 
 def _open_onnx(data: bytes, providers: list[str], output: str | None) -> Predictor:
@@ -59,9 +57,9 @@ def _open_onnx(data: bytes, providers: list[str], output: str | None) -> Predict
 
 def read_torchscript(file: Path, trust: bool, *, device: str = "cpu") -> Predictor:
     if not trust:
-        raise InputError(f"{file} is TorchScript, which is a program. {TRUST}")
+        refuse(f"{file} is TorchScript, which is a program")
     require("torch", file)
-    return _sent(Travelling(_open_torchscript, file.read_bytes(), device))
+    return travelling(_open_torchscript, file.read_bytes(), device)
 
 
 def _open_torchscript(data: bytes, device: str) -> Predictor:
@@ -74,9 +72,9 @@ def _open_torchscript(data: bytes, device: str) -> Predictor:
 
 def read_exported(file: Path, trust: bool, *, device: str | None = None) -> Predictor:
     if not trust:
-        raise InputError(f"{file} is an exported PyTorch program, whose pickles can run any code as they load. {TRUST}")
+        refuse(f"{file} is an exported PyTorch program, whose pickles can run any code as they load")
     require("torch", file)
-    return _sent(Travelling(_open_exported, file.read_bytes(), device))
+    return travelling(_open_exported, file.read_bytes(), device)
 
 
 def _open_exported(data: bytes, device: str | None) -> Predictor:
@@ -89,27 +87,13 @@ def _open_exported(data: bytes, device: str | None) -> Predictor:
     return as_predictor(program if device is None else move_to_device_pass(program, device))
 
 
-def _sent(model: Travelling[Predictor]) -> Predictor:
-    """The same predictor, with calls that can be pickled."""
-    calls: dict[str, Any] = {
-        name: partial(_call, model, name)
-        for name in ("predict", "probabilities", "scores")
-        if getattr(model.get(), name)
-    }
-    return replace(model.get(), **calls)
-
-
-def _call(model: Travelling[Predictor], method: str, batch: Any) -> Any:
-    return getattr(model.get(), method)(batch)
-
-
 def is_mlflow(source: str) -> bool:
     return os.path.lexists(Path(source, "MLmodel")) or bool(_MLFLOW_URI.match(source))
 
 
 def read_mlflow(source: str, trust: bool) -> Predictor:
     if not trust:
-        raise InputError(f"{source} is an MLflow model, which runs its own code as it loads. {TRUST}")
+        refuse(f"{source} is an MLflow model, which runs its own code as it loads")
     try:
         from mlflow.artifacts import download_artifacts
     except ImportError as error:
@@ -117,7 +101,7 @@ def read_mlflow(source: str, trust: bool) -> Predictor:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(source if os.path.lexists(source) else download_artifacts(source, dst_path=scratch))
         files = {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
-    return _sent(Travelling(_open_mlflow, files))
+    return travelling(_open_mlflow, files)
 
 
 def _open_mlflow(files: dict[str, bytes]) -> Predictor:

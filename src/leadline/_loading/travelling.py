@@ -3,7 +3,10 @@
 import threading
 import uuid
 from collections.abc import Callable
+from functools import partial
 from typing import Any
+
+from leadline._models import Predictor
 
 _KEPT = 4  # a worker outlives a run, and must not hold every model that it was ever sent
 _arrived: dict[str, Travelling[Any]] = {}
@@ -33,6 +36,16 @@ class Travelling[T]:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _arrive, (self._key, self._opener, self._arguments)
+
+
+def travelling(opener: Callable[..., Predictor], *arguments: Any) -> Predictor:
+    """The predictor that `opener(*arguments)` gives, with calls that can be pickled."""
+    model = Travelling(opener, *arguments)
+    return model.get().wrapped(lambda name, _: partial(_call, model, name))
+
+
+def _call(model: Travelling[Predictor], name: str, batch: Any) -> Any:
+    return getattr(model.get(), name)(batch)
 
 
 def _arrive[T](key: str, opener: Callable[..., T], arguments: tuple[Any, ...]) -> Travelling[T]:

@@ -2,7 +2,7 @@
 
 from leadline._models.caller import Caller, ModelRaisedError, check_repeatable
 from leadline._models.cutoff import with_cutoff
-from leadline._models.predictor import Predictor, as_predictor, match_class, spelling
+from leadline._models.predictor import Predictor, as_predictor, match_class, spelled, spelling
 
 __all__ = [
     "Caller",
@@ -11,6 +11,7 @@ __all__ = [
     "as_predictor",
     "check_repeatable",
     "match_class",
+    "spelled",
     "spelling",
     "with_cutoff",
 ]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from leadline._errors import InputError
 from leadline._models.category_codes import LightGBMCoding, XGBoostCoding
-from leadline._models.scores import as_probabilities, as_scores, defined_in
+from leadline._models.scores import as_probabilities, as_scores, chain, defined_in
 
 Call = Callable[[Any], Any]
 
@@ -35,7 +35,7 @@ def _lightgbm(model: Any) -> dict[str, Any]:
     coding = LightGBMCoding.of(booster, text)
     if model is not booster:
         return inputs | _wrapper(model, coding)
-    predict = partial(_chain, coding, booster.predict)
+    predict = partial(chain, coding, booster.predict)
     if re.search(r"^objective=(binary|multiclass)", text, re.MULTILINE):
         return inputs | _classifier(predict, max(2, booster.num_model_per_iteration()))
     return inputs | {"predict": predict, "kind": "number"}
@@ -54,7 +54,7 @@ def _xgboost(model: Any) -> dict[str, Any]:
         original = {defined_in(model, "predict"), defined_in(model, "predict_proba")} == {"xgboost.XGBClassifier"}
         follows = objective == "binary:logistic" or (objective == "multi:softprob" and int(shape["num_class"]) > 2)
         return inputs | fields | {"scores": fields["probabilities"] if original and follows else None}
-    predict = partial(_chain, coding, partial(_predict_matrix, booster, objective))
+    predict = partial(chain, coding, partial(_predict_matrix, booster, objective))
     if objective.startswith(("binary:", "multi:")):
         fields = _classifier(predict, max(2, int(shape["num_class"])))
         return inputs | fields | ({"probabilities": None} if objective == "binary:hinge" else {})
@@ -83,7 +83,7 @@ def _catboost(model: Any) -> dict[str, Any]:
     probabilities = partial(model.predict, prediction_type="Probability")
     shifted = "binclass_probability_threshold" in model.get_metadata()
     return inputs | {
-        "predict": partial(_chain, partial(model.predict, prediction_type="Class"), np.ravel),
+        "predict": partial(chain, partial(model.predict, prediction_type="Class"), np.ravel),
         "probabilities": probabilities,
         "scores": probabilities if defined_in(model, "predict").startswith("catboost.") and not shifted else None,
     }
@@ -97,13 +97,13 @@ def _inputs(names: Sequence[str], made_up: str) -> dict[str, Any]:
 
 def _wrapper(model: Any, coding: Call) -> dict[str, Any]:
     methods = {"predict": model.predict, "probabilities": getattr(model, "predict_proba", None)}
-    return {field: partial(_chain, coding, method) for field, method in methods.items() if method}
+    return {field: partial(chain, coding, method) for field, method in methods.items() if method}
 
 
 def _classifier(scores: Call, n_classes: int) -> dict[str, Any]:
-    probabilities = partial(_chain, scores, _probabilities)
+    probabilities = partial(chain, scores, _probabilities)
     return {
-        "predict": partial(_chain, probabilities, partial(np.argmax, axis=1)),
+        "predict": partial(chain, probabilities, partial(np.argmax, axis=1)),
         "kind": "class",
         "classes": tuple(range(n_classes)),
         "probabilities": probabilities,
@@ -113,8 +113,3 @@ def _classifier(scores: Call, n_classes: int) -> dict[str, Any]:
 
 def _probabilities(answer: Any) -> NDArray[Any]:
     return as_probabilities(as_scores(answer))
-
-
-def _chain(first: Call, second: Call, batch: Any) -> Any:
-    """Composition that can be pickled, unlike a closure."""
-    return second(first(batch))

@@ -8,9 +8,9 @@ import numpy as np
 
 from leadline._errors import InputError
 from leadline._models.jvm import is_a, java, to_java
-from leadline._models.named_inputs import number_matrix
 from leadline._models.predictor import Predictor
 from leadline._models.scores import as_probabilities, as_scores
+from leadline._models.slots import numbers
 from leadline._tables import Array
 
 NETWORK, GRAPH = "org.deeplearning4j.nn.multilayer.MultiLayerNetwork", "org.deeplearning4j.nn.graph.ComputationGraph"
@@ -66,7 +66,7 @@ class _Call:
 
     def __call__(self, batch: Any) -> Array:
         """Arrays are closed at once: they lie outside the heap, so Java would be in no hurry to collect them."""
-        values = number_matrix(batch)
+        values = numbers(batch)
         flat, shape = to_java(values.astype(self._dtype).ravel()), to_java(np.array(values.shape, np.int64))
         with self._lock, self._create(flat, shape, self._type) as inputs:
             if self._normalizer is not None:

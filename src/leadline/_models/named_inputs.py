@@ -77,11 +77,3 @@ def _numbers(name: str, column: Column) -> Array:
     # H2O counts time in milliseconds since 1970.
     values = column.values.astype(np.int64) // 1000 if column.kind == "date" else column.values
     return np.where(column.missing, np.nan, values)
-
-
-def number_matrix(batch: Any) -> Array:
-    """For a model that knows neither names nor categories."""
-    if isinstance(batch, np.ndarray) and batch.dtype.kind in "biuf":
-        return np.ascontiguousarray(batch, float)
-    names = Table(batch).names
-    return NamedInputs(names, [None] * len(names))(batch)

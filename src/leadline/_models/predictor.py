@@ -1,8 +1,9 @@
 """Any model, seen through one small interface."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +17,7 @@ from leadline._models.jvm import is_java
 from leadline._models.onnx_session import onnx_fields
 from leadline._models.pyfunc import pyfunc_fields
 from leadline._models.pytorch import Program, is_torch, module_fields
+from leadline._models.scores import chain
 from leadline._models.spark_ml import is_spark_model, spark_fields
 
 
@@ -37,6 +39,16 @@ class Predictor:
 
     def __call__(self, batch: Any) -> Any:
         return self.predict(batch)
+
+    def wrapped(self, wrap: Callable[[str, Callable[[Any], Any]], Callable[[Any], Any]]) -> Predictor:
+        """With each of its calls replaced by what `wrap` makes of its name and of the call."""
+        calls = {name: getattr(self, name) for name in ("predict", "probabilities", "scores")}
+        changed: dict[str, Any] = {name: wrap(name, call) for name, call in calls.items() if call}
+        return replace(self, **changed)
+
+    def fed_by(self, feed: Callable[[Any], Any]) -> Predictor:
+        """With every batch passed through `feed` first."""
+        return self.wrapped(lambda _, call: partial(chain, feed, call))
 
 
 def as_predictor(model: Any) -> Predictor:
@@ -72,12 +84,16 @@ def as_predictor(model: Any) -> Predictor:
 
 def match_class(wanted: Any, classes: tuple[Any, ...], option: str) -> Any:
     """The class that `wanted` is, or that it spells, as "1" spells 1.0 and "true" spells True."""
-    if wanted in classes:
-        return classes[classes.index(wanted)]
-    spelled = [label for label in classes if spelling(label) == spelling(wanted)]
-    if len(spelled) != 1:
+    if len(found := spelled(wanted, classes)) != 1:
         raise InputError(f"{option} is {wanted!r}, but the model's classes are {list(classes)}.")
-    return spelled[0]
+    return found[0]
+
+
+def spelled(wanted: Any, classes: Sequence[Any]) -> list[Any]:
+    """The class that `wanted` is, or else those that it spells."""
+    if wanted in classes:
+        return [classes[classes.index(wanted)]]
+    return [label for label in classes if spelling(label) == spelling(wanted)]
 
 
 def spelling(label: Any) -> float | str:

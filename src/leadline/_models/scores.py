@@ -30,6 +30,11 @@ def as_probabilities(scores: NDArray[Any]) -> NDArray[Any]:
     return np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores
 
 
+def chain(first: Callable[[Any], Any], second: Callable[[Any], Any], batch: Any) -> Any:
+    """Composition that can be pickled, unlike a closure."""
+    return second(first(batch))
+
+
 def largest(scores: Callable[[Any], Any], classes: tuple[Any, ...], batch: Any) -> NDArray[Any]:
     return np.asarray(np.array(classes)[np.argmax(scores(batch), axis=1)])
 

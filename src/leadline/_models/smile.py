@@ -8,8 +8,9 @@ import numpy as np
 
 from leadline._errors import InputError
 from leadline._models.jvm import is_a, java, to_java
-from leadline._models.named_inputs import NamedInputs, number_matrix
+from leadline._models.named_inputs import NamedInputs
 from leadline._models.predictor import Predictor
+from leadline._models.slots import numbers
 from leadline._tables import Array
 
 Feed = Callable[[Any], Any]
@@ -38,7 +39,7 @@ def smile_predictor(model: Any) -> Predictor:
 
 
 def _rows(batch: Any) -> Any:
-    return to_java(number_matrix(batch))
+    return to_java(np.ascontiguousarray(numbers(batch), float))
 
 
 def _predict(model: Any, feed: Feed, batch: Any) -> Array:

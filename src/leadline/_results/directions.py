@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from leadline._errors import InputError
-from leadline._models import spelling
+from leadline._models import spelled
 from leadline._results.changes import Swap
 from leadline._tables import listing
 
@@ -20,12 +20,6 @@ def count_swapped(
     if old is not None and old == new:
         raise InputError(f"From {old!r} to {new!r} is no change. Name two classes, or only one.")
     return sum(swap.n_changed for swap in swaps if old in (None, swap.before) and new in (None, swap.after))
-
-
-def spelled(wanted: Any, classes: Sequence[Any]) -> list[Any]:
-    """The class that `wanted` is, or else those that it spells."""
-    exact = [label for label in classes if label == wanted]
-    return exact or [label for label in classes if spelling(label) == spelling(wanted)]
 
 
 def _direction(before: Any, after: Any) -> Any:

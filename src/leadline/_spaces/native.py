@@ -1,7 +1,6 @@
 """Spaces work on NumPy arrays, while the model gets the user's own type, such as a tensor or a frame."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -19,10 +18,7 @@ type Channels = Literal["first", "last"] | None
 
 def on_native_batches(model: Any) -> Predictor:
     """The model, with gradients off and its answers as arrays where it works on tensors."""
-    predictor = as_predictor(model)
-    calls = {name: getattr(predictor, name) for name in ("predict", "probabilities", "scores")}
-    wrapped: dict[str, Any] = {name: partial(without_gradients, call) for name, call in calls.items() if call}
-    return replace(predictor, **wrapped)
+    return as_predictor(model).wrapped(lambda _, call: partial(without_gradients, call))
 
 
 def as_numbers(given: Any, what: str) -> tuple[Array, Restore | None]:
