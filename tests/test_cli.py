@@ -35,6 +35,8 @@ def by_age(rows): return np.where(rows["age"] >= 50, "yes", "no")
 def by_city(rows): return rows["home city"] == "Oslo"
 def by_month(rows): return rows["joined"].dt.month >= 6
 def price(rows): return rows["age"] * 10.5
+def both(rows): return rows[["age"]].assign(price=price(rows), oslo=by_city(rows) * 1)
+def paired(rows): return np.where(rows["age"] >= 50, "age=old", "age=young")
 def risk(rows): return rows["age"] / 100
 def broken(rows): raise KeyError("[/bold]")
 def short(rows): return [1]
@@ -278,3 +280,38 @@ def test_advice_on_a_band_can_be_followed_on_the_command_line(run):
     done = run("explain m.py:price people.csv --row 0 --target high")
     assert done.code == 1
     assert "--target 100..200" in done.err
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("explain m.py:both people.csv --row 0 --target price=630..", ["age >= 60"]),
+        ("explain m.py:both people.csv --row 3 --target price=630.. --target oslo=1", ["age >= 60", '== "Oslo"']),
+        ("summarize m.py:both people.csv --prediction price=630..", ["≥\N{NO-BREAK SPACE}60"]),
+        ("certify m.py:both people.csv age>=60 --prediction price=630..", ["[certified]"]),
+        ("explain m.py:paired people.csv --row 0 --target age=old", ["age >= 50"]),
+        ("summarize people.csv --predictions old --prediction yes", ["≥\N{NO-BREAK SPACE}50"]),
+    ],
+)
+def test_a_target_picks_among_several_outputs(run, line, expected):
+    done = run(line)
+    assert (done.code, [text for text in expected if text not in done.out]) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("explain m.py:both people.csv --row 0 --target cost=1..", "['age', 'price', 'oslo']"),
+        ("explain m.py:both people.csv --row 0 --target 1.. --target 2..", "Name each once"),
+        ("summarize people.csv --predictions old --prediction yes --prediction no", "takes one --prediction"),
+    ],
+)
+def test_a_target_that_fits_no_output_is_refused(run, line, message):
+    done = run(line)
+    assert (done.code, message in done.err) == (1, True)
+
+
+@pytest.mark.parametrize("command", ["", "explain", "invert", "demo"])
+def test_help_shows_no_value_beside_a_flag(run, command):
+    out = run(f"{command} --help").out
+    assert ("--help" in out, "bool" in out) == (True, False)

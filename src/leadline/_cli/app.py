@@ -1,10 +1,12 @@
 """The program. Each command imports what it needs when it runs, so that --help is quick."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from leadline._cli import (
     change_commands,
@@ -18,7 +20,26 @@ from leadline._cli.terminal import BAD_INPUT, tell, tolerate_any_text
 from leadline._errors import LeadlineError
 from leadline._version import __version__
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
+def _with_bare_flags(parameters: list[Any]) -> list[Any]:
+    """Typer's help would show <bool> beside a flag, as though it took a value."""
+    for parameter in parameters:
+        if isinstance(parameter, TyperOption) and parameter.is_bool_flag:
+            parameter.metavar = ""
+    return parameters
+
+
+app = typer.Typer(cls=_Group, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -45,21 +66,6 @@ def _leadline(
     """Find out what a model has really learned, in rules that people can read and check."""
 
 
-app.command()(table_commands.explain)
-app.command()(table_commands.summarize)
-app.command()(table_commands.certify)
-app.command()(change_commands.compare)
-app.command()(change_commands.check_labels)
-app.command()(invert_command.invert)
-app.command()(unit_commands.explain_text)
-app.command()(unit_commands.summarize_text)
-app.command()(unit_commands.explain_image)
-app.command()(unit_commands.explain_series)
-app.command()(inspect_commands.inspect)
-app.command()(study_commands.study)
-
-
-@app.command()
 def demo(
     report: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where the report goes.")] = Path(
         "leadline-demo.html"
@@ -72,3 +78,22 @@ def demo(
     for part in run_demo(report):
         console().print(part)
         console().print()
+
+
+COMMANDS: tuple[Callable[..., None], ...] = (
+    table_commands.explain,
+    table_commands.summarize,
+    table_commands.certify,
+    change_commands.compare,
+    change_commands.check_labels,
+    invert_command.invert,
+    unit_commands.explain_text,
+    unit_commands.summarize_text,
+    unit_commands.explain_image,
+    unit_commands.explain_series,
+    inspect_commands.inspect,
+    study_commands.study,
+    demo,
+)
+for command in COMMANDS:
+    app.command(cls=_Command)(command)

@@ -1,7 +1,5 @@
 """From the files and options of `leadline invert` to the verb."""
 
-import math
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,14 +14,10 @@ from leadline._cli.matching import adapt, works
 from leadline._cli.options import BeamOptions, FileOptions, KindOptions, ModelOptions, SearchOptions
 from leadline._errors import InputError
 from leadline._invert import invert
-from leadline._models import Predictor, as_predictor, spelling
+from leadline._models import Predictor, as_predictor
 from leadline._models.boosters import comes_from
 from leadline._results import Inversion
-from leadline._rules import Between, Near
 from leadline._tables import listing
-from leadline._tables.file_dates import parse_iso_dates
-
-_NAMED = re.compile(r"([^=<>!]*)=(.*)", re.DOTALL)  # "<=50K" is a class
 
 
 def run(
@@ -44,8 +38,8 @@ def run(
             raise InputError("--cutoff and --positive need a MODEL. For logged scores, use --target 0.12.. instead.")
         names = [asked.outputs or ""]
         model = setup.read_columns(data, names, files)[names[0]]
-        frame = parse_iso_dates(setup.read_features(data, files, without=names), skip=values.names(files.text))
-        target = _target(asked.target, Predictor(len))
+        frame = setup.read_features(data, files, without=names)
+        target = _target(asked.target, None)
     near = None if asked.near is None else frame.iloc[[values.row(asked.near, len(frame), data, "--near")]]
     kinds = setup.kinds(columns, frame)
     fixed = dict(pair for text in asked.fixed or () for pair in _fixed(text, frame, near, kinds["one_hot"]))
@@ -73,9 +67,8 @@ def _read(source: str, data: Path, loading: ModelOptions, files: FileOptions) ->
     has_dates = any(dtype.kind == "M" for dtype in frame.dtypes)
     is_renamed = predictor.columns not in (None, tuple(frame.columns)) and not comes_from(model, "lightgbm")
     with _without_warning_of_names():
-        return model if not has_dates and not is_renamed and works(
-            predictor, pd.DataFrame.copy, frame
-        ) else adapted, frame
+        takes_frame = not has_dates and not is_renamed and works(predictor, pd.DataFrame.copy, frame)
+    return model if takes_frame else adapted, frame
 
 
 @contextmanager
@@ -86,26 +79,8 @@ def _without_warning_of_names() -> Iterator[None]:
         yield
 
 
-def _target(texts: list[str], predictor: Predictor) -> Any:
-    named = [None if predictor.classes else _NAMED.fullmatch(text) for text in texts]
-    parts = {found[1].strip(): found[2] for found in named if found}
-    if len(texts) == 1 and not any(parts):
-        return _one_target(parts.get("", texts[0]), predictor)
-    if len(parts) < len(texts) or "" in parts:
-        raise InputError("Several --target are for a model with several outputs. Name each once, as in price=100..200.")
-    return {name: _one_target(text, predictor) for name, text in parts.items()}
-
-
-def _one_target(text: str, predictor: Predictor) -> Any:
-    target = values.target(text, predictor.classes, "--target")
-    if predictor.classes or isinstance(target, Between | Near):
-        return target
-    if predictor.kind == "number":
-        raise InputError(f"The model predicts a number, so --target takes 100..200 or 150+-5, not {text!r}.")
-    # A function does not list its classes, and the one that is sought may be too rare to be seen.
-    if isinstance(number := spelling(text), str) or not math.isfinite(number):
-        return text
-    return bool(number) if text.strip().isalpha() else int(number) if number.is_integer() else number
+def _target(texts: list[str], predictor: Predictor | None) -> Any:
+    return values.as_answer(values.target(texts, predictor, "--target"), predictor, "--target")
 
 
 def _fixed(

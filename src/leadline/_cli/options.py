@@ -26,7 +26,11 @@ Model = Annotated[
 ]
 Row = Annotated[int | None, typer.Option(metavar="N", help="Explain this row; the first is 0.")]
 AllRows = Annotated[bool, typer.Option("--all", help="Explain every row.")]
-Target = Annotated[str | None, typer.Option(metavar="CLASS|BAND", help="A class, or a band: 100..200, 100.., ..200.")]
+OUTPUTS_HELP = "Of several outputs: OUTPUT=BAND, repeated."
+COVER_HELP = f"Cover only this class or band. {OUTPUTS_HELP}"
+Target = Annotated[
+    Repeated, typer.Option(metavar="CLASS|BAND", help=f"A class, or a band: 100..200, 100.., ..200. {OUTPUTS_HELP}")
+]
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class ModelOptions:
 @dataclass(frozen=True)
 class SummaryOptions:
     max_rules: Annotated[int, _summary("The most rules.", metavar="N")] = 10
-    prediction: Annotated[str | None, _summary("Cover only this class or band.", metavar="CLASS|BAND")] = None
+    prediction: Annotated[Repeated, _summary(COVER_HELP, metavar="CLASS|BAND")] = None
     sensitive: Annotated[Repeated, _summary("Columns whose groups are compared.", metavar="A,B")] = None
     labels: Annotated[str | None, _summary("True labels. Without MODEL, one is fitted to them.", metavar="COL")] = None
     predictions: Annotated[str | None, _summary("Logged predictions, in place of MODEL.", metavar="COL")] = None

@@ -24,9 +24,8 @@ from leadline._cli.terminal import tell
 from leadline._errors import InputError
 from leadline._explain import Budget, Explainer
 from leadline._loading import load_model
-from leadline._models.cutoff import with_cutoff
-from leadline._models.predictor import Predictor, as_predictor
-from leadline._search.beam import Beam
+from leadline._models import Caller, Predictor, as_predictor, with_cutoff
+from leadline._search import Beam
 from leadline._tables import listing
 from leadline._tables.file_dates import parse_iso_dates
 from leadline._tables.file_options import ReadOptions
@@ -40,6 +39,13 @@ class Inputs:
     predictor: Predictor
     reference: pd.DataFrame
     rows: pd.DataFrame
+
+    def target(self, texts: list[str] | None, option: str) -> Any:
+        """For a model with one output, a=b is a class."""
+        wanted = values.target(texts, self.predictor, option)
+        if isinstance(wanted, dict) and texts and len(texts) == 1:
+            return wanted if Caller(self.predictor)(self.reference.head()).ndim == 2 else texts[0]
+        return wanted
 
 
 def read_inputs(
@@ -76,10 +82,11 @@ def read_rows(
 
 
 def read_features(data: Path, files: FileOptions, without: Sequence[str]) -> pd.DataFrame:
+    """Where there is no model to say which columns it takes, or how it takes dates."""
     choice = ColumnChoice(data, None, None, [*values.names(files.drop), *without])
     frame = read_chosen(data, choice, values.names(files.text), files)
     check_names(files, choice.header, data)
-    return frame
+    return parse_iso_dates(frame, skip=values.names(files.text))
 
 
 def read_columns(data: Path, names: Sequence[str], files: FileOptions) -> pd.DataFrame:

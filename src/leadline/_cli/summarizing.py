@@ -20,7 +20,6 @@ from leadline._explain import summarize_predictions
 from leadline._models.default import fit_default
 from leadline._results import Summary
 from leadline._run import Executor
-from leadline._tables.file_dates import parse_iso_dates
 
 
 def summarize(
@@ -49,7 +48,7 @@ def summarize(
         inputs, note = setup.read_inputs(model, data, None, loading, files, without=targets), ""
         frame = inputs.reference
     else:
-        frame = parse_iso_dates(setup.read_features(data, files, without=targets), skip=values.names(files.text))
+        frame = setup.read_features(data, files, without=targets)
     options: dict[str, Any] = {
         "max_rules": asked.max_rules,
         "sensitive": [name if name in frame else extra[name] for name in sensitive],
@@ -58,12 +57,12 @@ def summarize(
     if asked.predictions:
         options |= setup.declared(columns, frame) | {"min_precision": search.min_precision, "seed": search.seed}
         del options["linked"]  # no row is changed
-        goal = values.target(asked.prediction, None, "--prediction")
+        goal = values.one_target(asked.prediction, "--prediction")
         options |= {"prediction": goal, "max_conditions": search.max_conditions}
         return summarize_predictions(frame, extra[asked.predictions], **options)
     if model is None:
         predictor, note = fit_default(frame, options["labels"], search.seed)
         inputs = setup.Inputs(predictor, frame, pd.DataFrame())
-    goal = values.target(asked.prediction, inputs.predictor.classes, "--prediction")
+    goal = inputs.target(asked.prediction, "--prediction")
     explainer = setup.build_explainer(inputs, search, columns, beam)
     return replace(explainer.summarize(prediction=goal, method=asked.method, executor=executor, **options), note=note)

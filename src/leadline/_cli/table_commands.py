@@ -8,12 +8,14 @@ from typing import Annotated
 import typer
 
 from leadline._cli.options import (
+    OUTPUTS_HELP,
     AllRows,
     ColumnOptions,
     FileOptions,
     Model,
     ModelOptions,
     OutputOptions,
+    Repeated,
     Row,
     SearchOptions,
     SummaryOptions,
@@ -69,7 +71,7 @@ def explain(
         inputs = setup.read_inputs(model, data, reference, loading, files)
         if row is not None:
             values.row(row, len(inputs.rows), data)
-        goal = values.target(target, inputs.predictor.classes, "--target")
+        goal = inputs.target(target, "--target")
         explainer = setup.build_explainer(inputs, search, columns, beam)
         result = (
             explainer.explain_many(inputs.rows, target=goal, executor=workers, checkpoint=checkpoint)
@@ -117,7 +119,8 @@ def certify(
     ],
     *,
     prediction: Annotated[
-        str | None, typer.Option(metavar="CLASS|BAND", help="What the rule claims that the model answers.")
+        Repeated,
+        typer.Option(metavar="CLASS|BAND", help=f"What the rule claims that the model answers. {OUTPUTS_HELP}"),
     ] = None,
     shown: OutputOptions,
     loading: ModelOptions,
@@ -138,7 +141,7 @@ def certify(
     )
     with redirect_stdout(sys.stderr):
         inputs = setup.read_inputs(model, data, None, loading, files)
-        claim = values.target(prediction, inputs.predictor.classes, "--prediction")
+        claim = inputs.target(prediction, "--prediction")
         result = setup.build_explainer(inputs, search, columns).certify(claimed, prediction=claim)
     output.deliver(result, shown)
     if not result.certified:

@@ -8,12 +8,14 @@ from typing import Annotated, Any
 import typer
 
 from leadline._cli.options import (
+    COVER_HELP,
     AllRows,
     BeamOptions,
     FileOptions,
     LayoutOptions,
     Model,
     ModelOptions,
+    Repeated,
     Row,
     SaveOptions,
     Target,
@@ -75,7 +77,7 @@ def summarize_text(
     *,
     column: Column = None,
     max_rules: Annotated[int, typer.Option(metavar="N", help="The most rules.")] = 20,
-    prediction: Annotated[str | None, typer.Option(metavar="CLASS|BAND", help="Cover only this class or band.")] = None,
+    prediction: Annotated[Repeated, typer.Option(metavar="CLASS|BAND", help=COVER_HELP)] = None,
     shown: SaveOptions,
     loading: ModelOptions,
     how: TextOptions,
@@ -89,7 +91,7 @@ def summarize_text(
     output.check(shown, WordSummary, model, [corpus])
     with redirect_stdout(sys.stderr):
         known, predictor = texts.read_corpus(corpus, column, layout), setup.load(model, loading)
-        goal = values.target(prediction, predictor.classes, "--prediction")
+        goal = values.target(prediction, predictor, "--prediction")
         explainer = texts.explainer(predictor, known, how, **_options(search, BeamOptions()))
         summary = explainer.summarize(max_rules=max_rules, prediction=goal)
     output.deliver(summary, shown)
