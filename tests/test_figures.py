@@ -110,6 +110,21 @@ def test_text_stays_text_and_figures_flow(show, width, n_rows):  # noqa: F811
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
+@pytest.mark.parametrize("width", [1400, 360])
+def test_long_names_are_not_broken_within_a_word(show, width):  # noqa: F811
+    words, phrases = ["administration", "transportation", "manufacturing", "construction"], ["a good old car"] * 4
+    maps = tuple(Heatmap("", "", "", np.eye(4), names, names) for names in (words, phrases))
+    page = show(Report("title", "", maps), width=width)
+    lines_of_each_word = """span => [...span.textContent.matchAll(/\\S+/g)].map(word => {
+        const range = new Range();
+        range.setStart(span.firstChild, word.index);
+        range.setEnd(span.firstChild, word.index + word[0].length);
+        return range.getClientRects().length;
+    })"""
+    assert {n for span in page.locator(".x-ticks span").all() for n in span.evaluate(lines_of_each_word)} == {1}
+    assert page.locator(".x-ticks.upright").count() == page.locator(".x-ticks.wrapped").count() == 1
+
+
 def reloaded(result, tmp_path):
     result.save(tmp_path / "result.json")
     return ll.load_result(tmp_path / "result.json")
