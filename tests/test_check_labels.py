@@ -220,6 +220,11 @@ def test_bad_input(labels, trusted, message):
         ll.check_labels(DIGITS, labels, trusted)
 
 
+def test_a_class_with_no_suspect_has_a_rate_of_zero():
+    check = ll.check_labels(DIGITS, parity(DIGITS), parity)
+    assert (check.rate_of("odd"), check.rate_of("even", "odd")) == (0, 0)
+
+
 def test_a_wide_table_keeps_room_for_a_category_of_many_values():
     rng = np.random.default_rng(0)
     shops = rng.integers(100, size=1000)

@@ -74,6 +74,7 @@ def check_labels(
             audit=table_audit(space, options, "the labels", [changes.before, changes.after], audited, **others),
             tolerance=changes.tolerance,
             notes=verdict.notes,
+            classes=changes.classes,
         )
 
 
