@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from leadline._checks import check_whole
 from leadline._compare.changes import Changes, Stratum
 from leadline._compare.terrain import Terrain
 from leadline._errors import InputError
 from leadline._results import Finding, Swap
 from leadline._rules import Rule
-from leadline._search import Contrast, check_whole, gains, p_value, risk_for
+from leadline._search import Contrast, gains, p_value, risk_for
 from leadline._tables import Array
 
 MAX_FINDINGS, SPARE_SUGGESTIONS = 50, 2

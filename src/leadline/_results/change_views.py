@@ -9,6 +9,7 @@ from leadline._results.changes import Doubt
 from leadline._results.comparison import Comparison
 from leadline._results.finding_views import anchor_grids, finding_bars, swaps_grid
 from leadline._results.label_check import LabelCheck
+from leadline._results.value_views import counted
 from leadline._results.views import cell_text, record
 from leadline._rules import value_text, visible
 
@@ -62,13 +63,13 @@ def label_check_view(check: LabelCheck) -> View:
         blocks.append(Note(_nothing_departs(check)))
     blocks += [finding_bars(f"Finding {number}", finding) for number, finding in enumerate(check.findings, 1)]
     blocks += [*_notes(check), *_suspects(check)]  # a long list must not bury what it cannot show
-    badge = f"{_n_findings(check)}, {len(check.details):,} suspect{'s' * (len(check.details) != 1)}"
+    badge = f"{_n_findings(check)}, {counted(len(check.details), 'suspect')}"
     good = not check.findings and not check.details
     return View(f"Labels of {check.audit.n_rows:,} rows", badge, good, blocks, _record(check.audit), LABELS_GUIDE)
 
 
 def _n_findings(result: Comparison | LabelCheck) -> str:
-    return f"{len(result.findings) or 'no'} finding{'s' * (len(result.findings) != 1)}"
+    return counted(len(result.findings), "finding") if result.findings else "no findings"
 
 
 def _shares(name: str, n_changed: int, n_systematic: int, result: Comparison | LabelCheck) -> Facts:

@@ -8,7 +8,8 @@ from typing import Any
 from leadline._report import Bar, Bars, Block, Cell, Curve, Facts, Grid, Heading, Matrix, MatrixRow, Note, View, percent
 from leadline._results.status import Status
 from leadline._results.summary import Line, Summary
-from leadline._results.views import example_grids, gains, record, short_rules_grid
+from leadline._results.value_views import counted
+from leadline._results.views import example_grids, gains, record, short_rules_grid, stopped_early
 from leadline._rules import Among, Condition, Domain, Range, name_text, prediction_text, value_text, visible
 
 LEGEND = (
@@ -26,21 +27,22 @@ def summary_view(summary: Summary, include_rows: bool) -> View:
     subject = "the logged predictions" if summary.method == "observed" else "the model"
     if summary.prediction is not None:
         subject = f"the prediction {prediction_text(summary.prediction)}"
-    n_rules, n_failed = len(summary.lines), sum(not anchor.certified for anchor in summary.anchors)
-    badge = (
-        "observed, not certified"
-        if summary.method == "observed"
-        else "certified"
-        if summary.certified
-        else "not certified"
-    )
-    badge = f"{n_failed} no longer certified" if summary.method == "retested" and n_failed else badge
     blocks: list[Block] = [_headline(summary), *map(Note, _notes(summary))]
     if summary.lines:
         blocks += [_matrix(summary, include_rows), *_drift(summary), _curve(summary)]
     blocks += [_classes(summary), *_leftovers(summary), *_groups(summary)]
-    title = f"{n_rules} rule{'s' * (n_rules != 1)} for {subject}"
-    return View(title, badge, summary.certified, blocks, record(summary.audit) | {"Rules picked by": summary.method})
+    title = f"{counted(len(summary.lines), 'rule')} for {subject}"
+    return View(
+        title, _badge(summary), summary.certified, blocks, record(summary.audit) | {"Rules picked by": summary.method}
+    )
+
+
+def _badge(summary: Summary) -> str:
+    if summary.method == "observed":
+        return "observed, not certified"
+    if summary.method == "retested" and (n_failed := sum(not anchor.certified for anchor in summary.anchors)):
+        return f"{n_failed} no longer certified"
+    return "certified" if summary.certified else "not certified"
 
 
 def _headline(summary: Summary) -> Facts:
@@ -60,7 +62,7 @@ def _notes(summary: Summary) -> Iterator[str]:
             "along with the model's reasons."
         )
     if summary.shortfall:
-        yield f"The search stopped early: it ran {summary.shortfall}. With a larger budget it may find more."
+        yield stopped_early(summary.shortfall)
     yield from filter(None, [visible(summary.note), summary.audit.notes({domain.name for domain in summary.domains})])
 
 

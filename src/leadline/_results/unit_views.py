@@ -7,6 +7,7 @@ from leadline._results.anchor import Anchor
 from leadline._results.anchors import Anchors
 from leadline._results.drawings import drawing_of
 from leadline._results.status import perturbation
+from leadline._results.value_views import counted
 from leadline._results.views import cell_text, first_few, gains, headed, measured, prediction_of, record, rough
 from leadline._rules import Picture, Subject, visible
 
@@ -63,7 +64,7 @@ def unit_anchors_view(anchors: Anchors) -> View:
     if cards:
         blocks.insert(0, Gallery(cards, len(cards) + len(labels[MAX_CARDS:])))
     shared = {name: value for name, value in record(anchors[0].audit).items() if "fingerprint" not in name}
-    title, badge = f"Anchors of {len(anchors):,} input{'s' * (len(anchors) != 1)}", f"{n_certified:,} certified"
+    title, badge = f"Anchors of {counted(len(anchors), 'input')}", f"{n_certified:,} certified"
     return View(title, badge, n_certified == len(anchors), blocks, shared, GUIDE)
 
 

@@ -11,6 +11,7 @@ from leadline._results.anchors import Anchors
 from leadline._results.audit import Audit
 from leadline._results.row import Row
 from leadline._results.status import Status
+from leadline._results.value_views import counted
 from leadline._rules import name_text, prediction_text, value_text, visible
 
 MAX_ROWS_NAMED = 5
@@ -85,6 +86,10 @@ def measured(anchor: Anchor) -> str:
     )
 
 
+def stopped_early(shortfall: Status) -> str:
+    return f"The search stopped early: it ran {shortfall}. With a larger budget it may find more."
+
+
 def first_few(labels: Sequence[Any]) -> str:
     return ", ".join(map(cell_text, labels[:MAX_ROWS_NAMED])) + ", …" * (len(labels) > MAX_ROWS_NAMED)
 
@@ -111,7 +116,7 @@ def anchors_view(anchors: Anchors) -> View:
     if anchors and (notes := anchors[0].audit.notes()):
         blocks.append(Note(notes))
     return View(
-        f"Anchors of {len(anchors):,} rows",
+        f"Anchors of {counted(len(anchors), 'row')}",
         f"{n_certified:,} certified",
         n_certified == len(anchors),
         blocks,

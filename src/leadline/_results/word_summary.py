@@ -10,7 +10,8 @@ from leadline._results.audit import Audit
 from leadline._results.rule_list import RuleList
 from leadline._results.status import Status
 from leadline._results.summary import ClassCoverage
-from leadline._results.views import record
+from leadline._results.value_views import counted
+from leadline._results.views import record, stopped_early
 from leadline._rules import Prediction, Word, prediction_text, visible
 from leadline._rules.words import as_texts
 from leadline._tables import Array
@@ -60,7 +61,7 @@ class WordSummary(RuleList):
     def _view(self, *, include_rows: bool = False) -> View:
         blocks: list[Block] = [_figures(self), _rules(self), _classes(self)] if self.anchors else []
         blocks += map(Note, _notes(self))
-        title = f"{len(self.anchors)} word rule{'s' * (len(self.anchors) != 1)} for the model"
+        title = f"{counted(len(self.anchors), 'word rule')} for the model"
         badge = "certified" if self.certified else "not certified"
         return View(title, badge, self.certified, blocks, record(self.audit), GUIDE)
 
@@ -103,7 +104,7 @@ def _classes(summary: WordSummary) -> Bars:
 
 def _notes(summary: WordSummary) -> list[str]:
     if summary.shortfall:
-        return [f"The search stopped early: it ran {summary.shortfall}. With a larger budget it may find more."]
+        return [stopped_early(summary.shortfall)]
     if not (lacking := [prediction_text(prediction) for prediction, words in summary.words.items() if not words]):
         return []
     return [

@@ -143,9 +143,8 @@ def _double(number: float) -> str:
     if math.isinf(number):
         return "-" * (number < 0) + INFINITY
     text = repr(number)
-    if abs(Fraction(text) - Fraction(number)) > 0.49 * math.ulp(
-        number
-    ):  # SQLite rounds twice, so it misreads near ties
+    # SQLite rounds twice, so it misreads near ties.
+    if abs(Fraction(text) - Fraction(number)) > 0.49 * math.ulp(number):
         text = f"{number:.17e}"
     return text if "e" in text else text + "e0"
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
-from leadline._errors import InputError
+from leadline._checks import check_among
 from leadline._explain.summaries.assembly import Assembly
 from leadline._explain.summaries.covering import Covering
 from leadline._explain.summaries.judging import Court
@@ -23,8 +23,7 @@ N_EXPLAINED = 300  # the rows whose anchors Submodular Pick chooses among
 def summarize(
     survey: Survey, assembly: Assembly, n_rules: int, method: str, explain: Callable[[Array], Iterable[Anchor]]
 ) -> Summary:
-    if method not in METHODS:
-        raise InputError(f"method must be one of {', '.join(map(repr, METHODS))}, not {method!r}.")
+    check_among("method", method, METHODS)
     assembly.check_wanted()
     setting, court = survey.setting, Court(survey.setting, n_rules, "summary")
     verdicts: list[tuple[Verdict, Prediction]] = []

@@ -6,6 +6,7 @@ from typing import Any, Literal, Unpack
 
 import regex
 
+from leadline._checks import check_among
 from leadline._errors import InputError
 from leadline._explain.options import check_n_rules
 from leadline._explain.units.explainer import HIDE_LEVELS, MAX_UNITS, SearchOptions, SpaceExplainer
@@ -95,8 +96,7 @@ class TextExplainer(SpaceExplainer):
 
 def _choose_fill(fill: str | None, mask_token: Any, language_model: Any) -> str:
     chosen = ("mask" if language_model is None else "language-model") if fill is None else fill
-    if chosen not in FILLS:
-        raise InputError(f"fill must be one of {', '.join(map(repr, FILLS))}, not {fill!r}.")
+    check_among("fill", chosen, FILLS)
     for option, value, needed in (("mask_token", mask_token, "mask"), ("language_model", language_model, FILLS[-1])):
         if value is not None and chosen != needed:
             raise InputError(f"{option} goes with fill={needed!r}, not with fill={chosen!r}.")
