@@ -22,7 +22,7 @@ from sklearn.svm import LinearSVC
 from support import product
 
 import leadline as ll
-from leadline._invert import solver_method, solver_search
+from leadline._invert import encoding, solver_method, solver_search
 from leadline._invert.problem import Proposal
 
 pytest.importorskip("ortools")
@@ -134,6 +134,18 @@ def test_an_answer_between_the_decimals_of_the_data_is_not_called_impossible():
     data = pd.DataFrame({"x": np.arange(11) / 10})
     found = solve(LinearRegression().fit(data, 2 * data.x), data, ll.Near(0.7, 0.001))
     assert 0.3495 <= found.examples.x[0] <= 0.3505
+
+
+@pytest.mark.parametrize("estimator", [Ridge(), GradientBoostingRegressor(n_estimators=5, random_state=0)])
+def test_features_may_share_their_calls_to_the_encoders_or_not(estimator, monkeypatch):
+    data = product(x=range(5), job=list("abc"), city=list("defg"))
+    inputs = make_column_transformer((OneHotEncoder(), ["job", "city"]), remainder=StandardScaler())
+    model = make_pipeline(inputs, estimator).fit(data, data.x + 3 * (data.job == "b") + 2 * (data.city == "g"))
+    target = ll.Between(model.predict(data).max() - 1e-3, None)
+    shared = solve(model, data, target, near=data.iloc[0])
+    monkeypatch.setattr(encoding, "MAX_CELLS", 1)
+    assert shared.proved_nearest
+    assert solve(model, data, target, near=data.iloc[0]) == shared
 
 
 def test_whole_numbers_stay_whole():

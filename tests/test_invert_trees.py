@@ -44,7 +44,7 @@ def posed(model, data, target, where=(), near=None, seconds=60):
 
 def proposed(*arguments, **options):
     problem = posed(*arguments, **options)
-    return problem, by_tree(problem, read_forest(problem), with_regions=True)
+    return problem, by_tree(problem, with_regions=True)
 
 
 def inverted(*arguments, **options):

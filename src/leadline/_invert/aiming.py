@@ -1,10 +1,10 @@
 """The model's outputs as the y of an inverse network, and values of y that have the target."""
 
-import math
 from typing import Any
 
 import numpy as np
 
+from leadline._invert.judging import bounds_of
 from leadline._invert.problem import Problem
 from leadline._rules import Between, Near, Outputs
 from leadline._tables import Array
@@ -69,7 +69,6 @@ class Aim:
 
 def _within(values: Array, band: Between | Near, depths: Array) -> Array:
     """At least so deep in the band, or in its middle, which leaves room for the net's error and for rounding."""
-    band = band if isinstance(band, Between) else Between(band.value - band.tolerance, band.value + band.tolerance)
-    low, high = -math.inf if band.low is None else band.low, math.inf if band.high is None else band.high
+    low, high = bounds_of(band)
     depths = np.minimum(depths, (high - low) / 2)
     return values.clip(low + depths, high - depths)

@@ -1,5 +1,6 @@
 """A target as linear demands on a model's scores, before its link."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -8,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from leadline._invert.encoding import UnreadableError
+from leadline._invert.judging import bounds_of
 from leadline._invert.plain_trees import Demand, verdicts
 from leadline._invert.problem import Problem
 from leadline._models import Caller, Predictor
@@ -95,11 +97,10 @@ def _has_numbers(problem: Problem, matrix: Array, outputs: Array, expected: Arra
 
 
 def _band(link: Link, score: int, part: Any) -> list[Demand]:
-    if isinstance(part, Near):
-        part = Between(part.value - part.tolerance, part.value + part.tolerance)
-    if not isinstance(part, Between) or not isinstance(score, int):
+    if not isinstance(part, Between | Near) or not isinstance(score, int):
         raise UnreadableError
-    return [link.beyond(score, bound, side) for bound, side in ((part.low, 1), (part.high, -1)) if bound is not None]
+    sides = zip(bounds_of(part), (1, -1), strict=True)
+    return [link.beyond(score, bound, side) for bound, side in sides if math.isfinite(bound)]
 
 
 def _score_cut(link: Link, cut: _ScoreCutoff, target: Any) -> Demand:

@@ -78,7 +78,7 @@ def judge(output: Array, target: Any, inputs: Mapping[str, Array]) -> Array:
     if output.dtype.kind == "f" and not isinstance(target, str):
         return _judge_floats(output, target, inputs)
     undefined = pd.isna(output)
-    known, (low, high) = output[~undefined], _bounds(target)
+    known, (low, high) = output[~undefined], bounds_of(target)
     _check_comparable(known[:1], target)
     states = np.full(len(output), UNDEFINED, np.int8)
     hits = (known >= low) & (known <= high) if isinstance(target, Between | Near) else known == target
@@ -92,7 +92,7 @@ def _check_comparable(first: Array, target: Any) -> None:
 
 
 def _judge_floats(output: Array, target: Any, inputs: Mapping[str, Array]) -> Array:
-    (low, high), precision = _bounds(target), float(np.finfo(output.dtype).eps)
+    (low, high), precision = bounds_of(target), float(np.finfo(output.dtype).eps)
     output = output.astype(float, copy=False)
     defined = np.isfinite(output)
     states = defined.astype(np.int8)
@@ -113,7 +113,8 @@ def _rounded_to(bound: float, output: Array, inputs: Mapping[str, Array], precis
     return np.asarray(close[np.abs(output[close] - bound) <= allowed])
 
 
-def _bounds(target: Any) -> tuple[Any, Any]:
+def bounds_of(target: Any) -> tuple[Any, Any]:
+    """An open side is infinite."""
     if isinstance(target, Between):
         return -math.inf if target.low is None else target.low, math.inf if target.high is None else target.high
     if isinstance(target, Near):

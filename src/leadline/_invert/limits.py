@@ -48,11 +48,8 @@ class Allowed:
         """The least and the greatest value, if it has any."""
         if self.listed is not None:
             return (self.listed[0], self.listed[-1]) if len(self.listed) else None
-        return (
-            None
-            if self.low > self.high or (self.low == self.high and self.low in self.barred)
-            else (self.low, self.high)
-        )
+        empty = self.low > self.high or (self.low == self.high and self.low in self.barred)
+        return None if empty else (self.low, self.high)
 
 
 class Limits:
@@ -188,10 +185,8 @@ def _joint(dimension: Dimension, said: Sequence[tuple[str, Allowed]]) -> Allowed
             Allowed(max(low, float(held.min), -FARTHEST), min(high, float(held.max), FARTHEST), missing=gaps)
         )
     if not joint.span and not joint.missing:
-        texts, kind = (
-            [text for text, _ in said],
-            "whole number" if dimension.free and not dimension.decimals else "value",
-        )
+        texts = [text for text, _ in said]
+        kind = "whole number" if dimension.free and not dimension.decimals else "value"
         values = listing(dimension.column.levels) if dimension.is_category else ""
         raise InputError(
             f"The constraints contradict each other{' or the data' * (len(texts) == 1)}: no {kind} of "

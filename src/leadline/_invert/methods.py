@@ -27,14 +27,9 @@ def propose(problem: Problem, method: Any, recorded: Recorded | None, *, with_re
         raise InputError(f"The method {name!r} needs a model. Outputs alone can only be looked up in the table.")
     patient = name is not None or problem.options.budget.seconds is not None
     name = name or ("table" if recorded else _suited(problem))
-    if name == "tree" and not _is_tree(problem):
-        raise InputError(
-            f'The method "tree" takes one decision tree, alone or behind encoders, and not this '
-            f'{problem.predictor.name}. For many trees, take the method "constraints".'
-        )
     methods: dict[str, Any] = {
         "table": partial(by_table, problem, recorded.hits if recorded else None),
-        "tree": lambda **options: by_tree(problem, problem.once(read_forest), **options),
+        "tree": partial(by_tree, problem),
         "constraints": partial(by_constraints, problem, patient=patient),
         "black-box": partial(by_search, problem),
         "network": partial(by_network, problem, net),
@@ -43,9 +38,5 @@ def propose(problem: Problem, method: Any, recorded: Recorded | None, *, with_re
 
 
 def _suited(problem: Problem) -> str:
-    return "tree" if _is_tree(problem) else "constraints" if can_solve(problem) else "black-box"
-
-
-def _is_tree(problem: Problem) -> bool:
     forest = problem.once(read_forest)
-    return forest is not None and len(forest.trees) == 1
+    return "tree" if forest and len(forest.trees) == 1 else "constraints" if can_solve(problem) else "black-box"

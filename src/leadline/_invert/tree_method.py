@@ -10,6 +10,7 @@ import numpy as np
 from leadline._errors import InputError
 from leadline._invert.choosing import representatives
 from leadline._invert.contradictions import feasible_point
+from leadline._invert.forests import read_forest
 from leadline._invert.limits import Limits
 from leadline._invert.plain_trees import LEAF, Forest, Tree, all_cuts
 from leadline._invert.problem import Area, Problem, Proposal
@@ -28,15 +29,11 @@ class _Region:
     rows: Array  # its rows of the data; if it has none, those that the fixed values move into it
 
 
-def by_tree(problem: Problem, forest: Forest | None, *, with_regions: bool) -> Proposal:
-    if forest is None:
+def by_tree(problem: Problem, *, with_regions: bool) -> Proposal:
+    if (forest := problem.once(read_forest)) is None or len(forest.trees) != 1:
         raise InputError(
-            f"The method 'tree' cannot read this {problem.predictor.name} exactly. It takes one tree of scikit-learn, "
-            "LightGBM or XGBoost, bare or after encoders, scalers and simple imputers. Leave `method` out."
-        )
-    if len(forest.trees) != 1:
-        raise InputError(
-            f"The method 'tree' takes one tree, but the model has {len(forest.trees):,}. Use 'constraints'."
+            f'The method "tree" takes one decision tree, alone or behind encoders, and not this '
+            f'{problem.predictor.name}. For many trees, take the method "constraints".'
         )
     walk = _Walk(problem, forest)
     found = [(region, inputs) for region in walk.regions() if len(inputs := walk.answers(region))]
