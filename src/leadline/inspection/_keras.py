@@ -26,11 +26,8 @@ def read_keras(model: Any) -> Anatomy:
     leaves = {name: layer for name, layer in parts.items() if not _inner(layer)}
     weights = {f"{name}.{own}": array for name, layer in leaves.items() for own, array in _arrays(layer).items()}
     last = [model, *leaves.values()][-1]
-    classifies = _is(last, "Softmax") or getattr(getattr(last, "activation", None), "__name__", "") in (
-        "softmax",
-        "log_softmax",
-        "sigmoid",
-    )
+    activation = getattr(getattr(last, "activation", None), "__name__", "")
+    classifies = _is(last, "Softmax") or activation in ("softmax", "log_softmax", "sigmoid")
     return Anatomy("Keras model", weights, partial(_trace, model, parts, notes), classifies, notes=notes)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from leadline._errors import ModelError
+from leadline._models.pytorch import _first_weight, _in_eval_mode, to_tensor
 from leadline._spaces.native import as_numbers
 from leadline._tables import Array
 from leadline.inspection import _gates
@@ -59,12 +60,10 @@ def _cells(module: Any) -> Iterator[tuple[str, dict[str, Array]]]:
 
 def _trace(model: Any, parts: dict[str, Any], notes: list[str], x: Any) -> Activations:
     watcher, inputs = _Watcher(Recorder(count(x)), notes), each_input(partial(_tensor, model), x)
-    with ExitStack() as stack, sys.modules["torch"].no_grad():
+    with ExitStack() as stack, _in_eval_mode(model), sys.modules["torch"].no_grad():
         for name, module in parts.items():
-            stack.callback(setattr, module, "training", module.training)
             if module is not model or not any(True for _ in model.children()):
                 stack.enter_context(module.register_forward_hook(partial(watcher.record, name), with_kwargs=True))
-        model.eval()
         outputs = model(**inputs) if isinstance(x, Mapping) else model(*inputs if isinstance(x, tuple) else [inputs])
     if (output := _first(outputs)) is None or output.shape[:1] != (count(x),):
         raise ModelError(f"The {OUTPUT} of the PyTorch module must be a tensor whose first axis has the rows.")
@@ -72,13 +71,12 @@ def _trace(model: Any, parts: dict[str, Any], notes: list[str], x: Any) -> Activ
 
 
 def _tensor(model: Any, given: Any) -> Any:
-    torch = sys.modules["torch"]
-    like = next((one for one in model.parameters() if one.is_floating_point()), torch.zeros(()))
+    like = _first_weight(model)
     if _is(given, "Tensor"):
         return given.to(like.device, like.dtype if given.is_floating_point() else given.dtype, copy=True)
     array = as_numbers(given, "The data")[0]
     are_tokens = array.dtype.kind in "iu" and any(_is(one, "Embedding", "EmbeddingBag") for one in model.modules())
-    return torch.from_numpy(array.copy()).to(like.device, torch.long if are_tokens else like.dtype)
+    return to_tensor(sys.modules["torch"].long if are_tokens else like.dtype, like.device, array)
 
 
 @dataclass
