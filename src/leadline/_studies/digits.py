@@ -12,7 +12,7 @@ from leadline._errors import InputError
 from leadline._explain import ImageExplainer
 from leadline._report import Block, Chart, Grid, Note, Tiles
 from leadline._results import Anchors, Report, Row
-from leadline._studies.spreads import GUIDE, band, checked_seeds, median, outcomes, record, spread, tally
+from leadline._studies.spreads import GUIDE, Claim, band, checked_seeds, median, outcomes, record, spread, tally
 from leadline._tables import Array
 from leadline.nets import ConvNet
 
@@ -116,7 +116,7 @@ def _setting(digits: Digits, fitted: dict[str, list[ConvNet]]) -> Note:
     )
 
 
-def _claims(scores: dict[str, Array], anchors: Anchors, pixels: int) -> list[tuple[str, str, bool]]:
+def _claims(scores: dict[str, Array], anchors: Anchors, pixels: int) -> list[Claim]:
     lead = 100 * (scores[CNN] - scores[DENSE])
     loss = {name: 100 * (own[:, 0] - own[:, pixels]) for name, own in scores.items()}
     lengths, n_segments = [len(anchor.rule.conditions) for anchor in anchors], GRID[0] * GRID[1]

@@ -11,7 +11,7 @@ from leadline._results import Report, Row
 from leadline._results.probe import VERDICTS, Probe
 from leadline._results.scaling_law import ScalingLaw
 from leadline._studies.pythagoras_nets import DESIGNS, GRID, RECIPE, Points, hypotenuse, train_all
-from leadline._studies.spreads import GUIDE, band, checked_seeds, median, outcomes, record, spread, tally
+from leadline._studies.spreads import GUIDE, Claim, band, checked_seeds, median, outcomes, record, spread, tally
 from leadline._tables import Array
 from leadline.inspection._probe import probe
 from leadline.inspection._scaling import scaling_law, with_scaling
@@ -22,8 +22,6 @@ EXPECTED_ERRORS, NEAR = {"modular": 0.04, "flat": 0.007}, 2  # near is within th
 MOST = 0.5  # of the seeds
 N_PROBED = 500
 REMEDIES = ("as they are", "halved and doubled", "with_scaling")
-
-Claim = tuple[str, str, bool]
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from joblib import cpu_count
 from leadline._errors import InputError
 from leadline._report import Block, Chart, Grid, Note, Series
 from leadline._results import Report, Row
-from leadline._studies.spreads import GUIDE, band, checked_seeds, median, outcomes, record, spread, tally
+from leadline._studies.spreads import GUIDE, Claim, band, checked_seeds, median, outcomes, record, spread, tally
 from leadline._tables import Array
 from leadline.nets import SequenceNet
 
@@ -31,7 +31,6 @@ OTHERS = {
 NETS = LSTMS | OTHERS
 BASELINES = {"last value": "last_value", "low-pass filter": "low_pass"}
 TRAINING = {"epochs": 3, "batch_size": 16, "learning_rate": 0.02}
-Claim = tuple[str, str, bool]
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from leadline._report import Grid, Series
 from leadline._results import Row
 from leadline._version import __version__
 
+Claim = tuple[str, str, bool]  # what was expected, what came out, and whether the two agree
+
 MAX_SEEDS = 1000
 GUIDE = (
     "A figure is the median over the seeds, and the least and the greatest follow it in brackets where they differ. "
@@ -47,8 +49,7 @@ def band(label: str, x: Any, values: Any, style: Literal["line", "dashed", "poin
     return Series(label, np.asarray(x), middle, low, high, style)
 
 
-def outcomes(*claims: tuple[str, str, bool]) -> Grid:
-    """Each claim is what was expected, what came out, and whether the two agree."""
+def outcomes(*claims: Claim) -> Grid:
     lines = [(expected, found, "holds" if agrees else "departs") for expected, found, agrees in claims]
     return Grid("Expected and found", ("expected", "found", ""), lines, 2)
 

@@ -88,9 +88,8 @@ class Mixture(Density):
 
         n_rows, n_inputs = len(outputs), len(self.inputs)
         chances = jax.random.uniform(key, (n_inputs, 2, n_rows), minval=1e-7)
-        x = jax.lax.scan(advance, jnp.zeros((n_rows, n_inputs)), (self, self._support, jnp.arange(n_inputs), chances))[
-            0
-        ]
+        turns = self, self._support, jnp.arange(n_inputs), chances
+        x, _ = jax.lax.scan(advance, jnp.zeros((n_rows, n_inputs)), turns)
         return x[:, np.argsort(self._order)]
 
     def primed(self, x: Array, y: Array) -> Self:

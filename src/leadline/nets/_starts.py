@@ -67,9 +67,8 @@ def moments(values: Array) -> Array:
 
 def _hidden(inputs: Array, width: int, steepness: float, rng: np.random.Generator) -> Dense:
     weight = rng.normal(size=(inputs.shape[1], width)) * steepness / np.sqrt(inputs.shape[1]) / spread(inputs)[:, None]
-    weight *= rng.lognormal(
-        sigma=1 / inputs.shape[1] ** 2, size=width
-    )  # along one input, the data can show fine detail
+    # Along one input, the data can show fine detail.
+    weight *= rng.lognormal(sigma=1 / inputs.shape[1] ** 2, size=width)
     return _dense(weight, -np.sum(inputs[rng.integers(len(inputs), size=width)].T * weight, axis=0))
 
 
