@@ -7,7 +7,7 @@ from leadline._errors import InputError
 
 
 def check_whole(name: str, number: object, *, least: int, most: int | None = None) -> int:
-    if not isinstance(number, numbers.Integral) or int(number) < least:
+    if isinstance(number, bool) or not isinstance(number, numbers.Integral) or int(number) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {number!r}.")
     if most is not None and int(number) > most:
         raise InputError(f"{name} is {number:,}; the limit is {most:,}.")

@@ -15,7 +15,7 @@ from leadline._cli.options import BeamOptions, FileOptions, KindOptions, ModelOp
 from leadline._errors import InputError
 from leadline._invert import invert
 from leadline._models import Predictor, as_predictor
-from leadline._models.boosters import comes_from
+from leadline._models.origins import comes_from
 from leadline._results import Inversion
 from leadline._tables import listing
 
@@ -65,7 +65,7 @@ def _read(source: str, data: Path, loading: ModelOptions, files: FileOptions) ->
     predictor = as_predictor(model)
     adapted, frame = adapt(predictor, setup.read_rows(predictor, data, None, files)[0], values.names(files.text))
     has_dates = any(dtype.kind == "M" for dtype in frame.dtypes)
-    is_renamed = predictor.columns not in (None, tuple(frame.columns)) and not comes_from(model, "lightgbm")
+    is_renamed = predictor.columns not in (None, tuple(frame.columns)) and not comes_from("lightgbm", model)
     with _without_warning_of_names():
         takes_frame = not has_dates and not is_renamed and works(predictor, pd.DataFrame.copy, frame)
     return model if takes_frame else adapted, frame

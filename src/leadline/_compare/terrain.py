@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from leadline._compare.changes import Stratum
-from leadline._explain.survey import layout_of
 from leadline._rules import Among, Condition, Range, Rule
 from leadline._search import Contrast, Evidence, Menu, Rows, worth
 from leadline._spaces import Cut, Grid, TableSpace, cut_between, evenly_binned
@@ -32,7 +31,7 @@ class Terrain:
 
     @cached_property
     def _menu(self) -> Menu:
-        return Menu(layout_of(self.grid))
+        return Menu(self.grid.layout)
 
     def contrast(self, strata: Sequence[Stratum], rows: Array) -> Contrast:
         """Of a large table the search sees a sample, which keeps hits for as long as they are the rarer kind."""
@@ -42,14 +41,14 @@ class Terrain:
             members = self._searched[kind[self._searched]]
             weights[members[: MAX_SEARCHED_ROWS // 2]] = max(len(members) / (MAX_SEARCHED_ROWS // 2), 1)
         evidence = [self._evidence(weights * one.rows, one.hits) for one in strata]
-        return Contrast(evidence, layout_of(self.grid), self._menu, self.space.nameable, self.max_conditions)
+        return Contrast(evidence, self.grid.layout, self._menu, self.space.nameable, self.max_conditions)
 
     def barring(self, contrast: Contrast, rows: Array) -> Contrast:
         return replace(contrast, barred=self._evidence(rows, rows)) if rows.any() else contrast
 
     def _evidence(self, weights: Array, hits: Array) -> Evidence:
         rows = np.flatnonzero(weights)
-        binned = Rows.of(self.grid.code_rows(rows), layout_of(self.grid))
+        binned = Rows.of(self.grid.code_rows(rows), self.grid.layout)
         return binned.counting(weights[rows] * hits[rows], weights[rows])
 
     def sharpened(self, allowed: Array, strata: Sequence[Stratum], rows: Array, barred: Array) -> Rule:

@@ -5,8 +5,8 @@ import numbers
 import time
 from dataclasses import dataclass
 
+from leadline._checks import check_whole
 from leadline._errors import InputError
-from leadline._search import check_whole
 
 MAX_THREADS = 256
 

@@ -29,7 +29,7 @@ from leadline._search import Beam
 from leadline._spaces import Declared, Grid, TableSpace, binned
 from leadline._tables import Array, Table, conform, plain
 
-MINED_AT_SET_UP = 4  # predictions; further ones are mined when a row first needs them
+MINED_AT_SET_UP = 4  # predictions; of more, each is mined when a row first needs it
 MAX_SURVEYS = 8
 
 
@@ -90,9 +90,9 @@ class Explainer:
             self._findings = Findings(setting)
             self._surveys: dict[tuple[Prediction, ...], Survey] = {}  # a copy in a worker keeps them
             self._bins = Memo(self._find_bins, MAX_SURVEYS)
-            for prediction in setting.reading.defaults[:MINED_AT_SET_UP]:
-                survey = self._survey_for(prediction)
-                if search is None:
+            if defaults := setting.reading.defaults:
+                survey = self._survey_for(None)
+                for prediction in defaults if search is None and len(defaults) <= MINED_AT_SET_UP else ():
                     survey.shelf(prediction)
 
     @property
@@ -142,7 +142,7 @@ class Explainer:
         check_executor(executor)
         run = self._run_of(table, wanted) if executor or checkpoint else {}
         if executor:
-            executor.check_same(run)
+            executor.check_same(run | {"versions of leadline": audit.version})
         try:
             found = gather(job, executor, Checkpoint(checkpoint, run, audit) if checkpoint else None, self._progress)
         finally:

@@ -102,7 +102,7 @@ class Hunt:
         return allowed
 
     def _fits(self, allowed: Array) -> bool:
-        return not (self.foreign.any() and (self.foreign & self.grid.named(allowed)).any())
+        return not (self.foreign.any() and (self.foreign & self.grid.layout.named(allowed)).any())
 
     def _try_own(self) -> Task[Array]:
         """Test the best rule on the shared evidence and, if that fails, the best after a look around the row."""
@@ -119,7 +119,7 @@ class Hunt:
             self.guess = self.grid.rule(allowed)
             yield from self._explore(allowed)
             allowed = self._learned().around(self.own, start, TIGHT_FIRST).allowed
-            if self.grid.named(allowed).sum() <= length:
+            if self.grid.layout.named(allowed).sum() <= length:
                 break
         yield from self._test(allowed)
         return allowed
@@ -142,7 +142,7 @@ class Hunt:
         if wide or verdict.hits < verdict.n or len(verdict.counted.rule.conditions) < 2:
             return None
         options = []
-        for feature in np.flatnonzero(self.grid.named(allowed)).tolist():
+        for feature in np.flatnonzero(self.grid.layout.named(allowed)).tolist():
             rule = self.grid.rule(freed := self.search.free(allowed, feature))
             holds = setting.count(rule, trial.prediction).holds(setting.options.min_precision)
             if holds and not self.search.refutes(self.own, freed):
@@ -167,7 +167,7 @@ class Hunt:
             allowed = self.search.pin(failed, feature, self.own)
             if (
                 not np.array_equal(allowed, failed)
-                and self.grid.named(allowed).sum() <= self.search.goal.max_conditions
+                and self.grid.layout.named(allowed).sum() <= self.search.goal.max_conditions
             ):
                 return allowed
         return None

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from leadline._checks import check_whole
 from leadline._errors import InputError
 from leadline._explain.budget import Budget
-from leadline._search import Beam, Goal, check_whole
+from leadline._search import Beam, Goal
 
 MAX_RULES = 100
 

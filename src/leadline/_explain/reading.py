@@ -30,7 +30,9 @@ class Reading:
         self.defaults: tuple[Prediction, ...] = ()
         if self.has_classes:
             self.defaults = tuple(map(plain, pd.unique(self.labels(answers))))
-            decision = "the largest output" if answers.ndim == 2 else "the predicted class"
+            decision = (
+                "the largest output, or those that a target names" if answers.ndim == 2 else "the predicted class"
+            )
         elif answers.ndim == 1 and (boundary := predictor.boundary) is not None:
             self.defaults = (Between(boundary, None), Between(None, boundary))
             decision = f"a band of the predicted probability (by default, its side of {value_text(boundary)})"
@@ -87,7 +89,8 @@ class Reading:
         if not self.defaults or (isinstance(target, Between | Near) and len(self.outputs) > 1):
             raise InputError(
                 f"The model has the outputs {listing(self.outputs)}. Say which to explain, as in "
-                f"{option}={{{self.outputs[-1]!r}: Between(0.5, None)}}, or pass a function that returns one of them."
+                f"{option}={{{self.outputs[-1]!r}: Between(0.5, None)}} or --{option} {self.outputs[-1]}=0.5.., or "
+                "pass a function that returns one of them."
             )
         if isinstance(target, Between | Near):
             if self._kind == "class" or any(isinstance(label, str) for label in self.defaults):

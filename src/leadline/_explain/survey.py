@@ -9,7 +9,7 @@ from leadline._explain.setting import Setting
 from leadline._explain.trial import Verdict
 from leadline._results import Anchor
 from leadline._rules import Prediction
-from leadline._search import Layout, Library, Rows, Search
+from leadline._search import Library, Rows, Search
 from leadline._spaces import Bisection, Grid, find_boundaries, find_movers
 from leadline._tables import Array, Table
 
@@ -82,7 +82,7 @@ class Survey:
         return np.unique(np.where(kin < 0, n_known + alike, kin), return_inverse=True)[1]
 
     def index(self, grid: Grid, *, with_pool: bool) -> tuple[Rows, Rows]:
-        layout, pool = layout_of(grid), self.setting.pool.sources
+        layout, pool = grid.layout, self.setting.pool.sources
         real = Rows.of(grid.code_rows(self.setting.searched_rows), layout)
         return real, Rows.of(grid.code(pool if with_pool else pool[:0]), layout)
 
@@ -111,7 +111,3 @@ class Survey:
         except StopIteration as finished:
             result: Result = finished.value
             return result
-
-
-def layout_of(grid: Grid) -> Layout:
-    return Layout(grid.starts, grid.ordered, grid.mass)

@@ -11,19 +11,16 @@ from numpy.typing import NDArray
 
 from leadline._errors import InputError
 from leadline._models.category_codes import LightGBMCoding, XGBoostCoding
+from leadline._models.origins import comes_from
 from leadline._models.scores import as_probabilities, as_scores, chain, defined_in
 
 Call = Callable[[Any], Any]
 
 
-def comes_from(model: Any, library: str) -> bool:
-    return any(base.__module__.split(".")[0] == library for base in type(model).__mro__)
-
-
 def booster_fields(model: Any) -> dict[str, Any]:
     """The fields of a `Predictor` that these libraries give in their own way. Empty for other models."""
     for library, describe in {"lightgbm": _lightgbm, "xgboost": _xgboost, "catboost": _catboost}.items():
-        if comes_from(model, library):
+        if comes_from(library, model):
             return describe(model)
     return {}
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from leadline._errors import InputError
+from leadline._models.origins import comes_from
 from leadline._models.scores import defined_in, largest
 from leadline._tables import Array
 
@@ -15,7 +16,7 @@ CPU_TOKENS, GPU_TOKENS, IMAGES = 512, 16_384, 16  # in one pass through the netw
 
 
 def is_pipeline(model: Any) -> bool:
-    return any(base.__module__ == "transformers.pipelines.base" for base in type(model).__mro__)
+    return comes_from("transformers.pipelines.base", model)
 
 
 def pipeline_fields(pipeline: Any) -> dict[str, Any]:

@@ -9,12 +9,13 @@ from typing import Any, Literal
 import numpy as np
 
 from leadline._errors import InputError
-from leadline._models.boosters import booster_fields, comes_from
+from leadline._models.boosters import booster_fields
 from leadline._models.compiled import is_jitted, is_keras, jitted_fields, keras_fields
 from leadline._models.deciding import deciding_scores
 from leadline._models.hugging_face import is_pipeline, pipeline_fields
 from leadline._models.jvm import is_java
 from leadline._models.onnx_session import onnx_fields
+from leadline._models.origins import comes_from
 from leadline._models.pyfunc import pyfunc_fields
 from leadline._models.pytorch import Program, is_torch, module_fields
 from leadline._models.scores import chain
@@ -66,7 +67,7 @@ def as_predictor(model: Any) -> Predictor:
         from leadline._models.java_objects import java_predictor
 
         return java_predictor(model)
-    if comes_from(model, "h2o"):
+    if comes_from("h2o", model):
         from leadline._models.h2o_live import live_predictor
 
         return live_predictor(model)
@@ -111,15 +112,15 @@ def _runtime_fields(model: Any) -> dict[str, Any]:
     if is_torch(model, "ExportedProgram"):
         program = Program(model)
         return program.fields | {"predict": program}
-    if comes_from(model, "onnxruntime") and hasattr(model, "get_inputs"):
+    if comes_from("onnxruntime", model) and hasattr(model, "get_inputs"):
         return onnx_fields(model)
-    if comes_from(model, "mlflow") and hasattr(model, "get_raw_model"):
+    if comes_from("mlflow", model) and hasattr(model, "get_raw_model"):
         return pyfunc_fields(model, as_predictor)
     return jitted_fields(model) if is_jitted(model) else {}
 
 
 def _check_fitted(model: Any) -> None:
-    if comes_from(model, "catboost"):
+    if comes_from("catboost", model):
         fitted = model.is_fitted()
     elif hasattr(model, "fit") and type(model).__module__.split(".")[0] in ("sklearn", "lightgbm", "xgboost"):
         from sklearn.exceptions import NotFittedError
@@ -146,7 +147,7 @@ def _estimator_fields(model: Any) -> dict[str, Any]:
     return {
         "predict": model.predict,
         "name": type(
-            model.steps[-1][1] if hasattr(model, "steps") and comes_from(model, "sklearn") else model
+            model.steps[-1][1] if hasattr(model, "steps") and comes_from("sklearn", model) else model
         ).__name__,
         "kind": "class" if labels else _declared_kind(model),
         "classes": tuple(label.item() if isinstance(label, np.generic) else label for label in labels) or None,

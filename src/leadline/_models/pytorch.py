@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from leadline._errors import InputError
+from leadline._models.origins import comes_from
 from leadline._models.pieces import Pieces, one_array
 from leadline._models.slots import Slot, fill, is_table, numbers, slot_fields
 from leadline._tables import Array
@@ -20,7 +21,7 @@ _evaluating: Counter[int] = Counter()  # for each layer taken out of training mo
 
 
 def is_torch(given: Any, name: str) -> bool:
-    return any(kind.__name__ == name and kind.__module__.split(".")[0] == "torch" for kind in type(given).__mro__)
+    return comes_from("torch", given, name)
 
 
 def from_tensor(tensor: Any) -> Array:
@@ -92,23 +93,23 @@ def _pieces(program: Any, example: Any) -> Pieces:
 
 def _predict_module(module: Any, has_tokens: bool, batch: Any) -> Array:
     torch = sys.modules["torch"]
-    with _in_eval_mode(module), torch.no_grad():
+    with in_eval_mode(module), torch.no_grad():
         if not is_table(batch):  # a tensor is the user's own choice, and texts or pictures are the module's to read
             return one_array(module(batch), _as_array)
-        values, like = numbers(batch), _first_weight(module)
+        values, like = numbers(batch), first_weight(module)
         dtype = torch.long if has_tokens and values.dtype.kind in "iu" else like.dtype
         pieces = Pieces(on_gpu=like.device.type != "cpu")
         return pieces.run(lambda piece: one_array(module(to_tensor(dtype, like.device, piece)), _as_array), [values])
 
 
-def _first_weight(module: Any) -> Any:
+def first_weight(module: Any) -> Any:
     weights = (one for group in (module.parameters(), module.buffers()) for one in group if one.is_floating_point())
     weight = next(weights, None)
     return sys.modules["torch"].zeros(()) if weight is None else weight
 
 
 @contextmanager
-def _in_eval_mode(module: Any) -> Iterator[None]:
+def in_eval_mode(module: Any) -> Iterator[None]:
     """Each layer gets its own mode back when the last of the calls that overlap has ended."""
     with _switching:
         layers = [one for one in module.modules() if getattr(one, "training", False) or id(one) in _evaluating]

@@ -6,12 +6,13 @@ from typing import Any, NoReturn
 import numpy as np
 
 from leadline._errors import InputError
+from leadline._models.origins import comes_from
 
 POSITION = "_leadline_position"
 
 
 def is_spark_model(model: Any) -> bool:
-    return any(base.__module__.startswith("pyspark.ml.") for base in type(model).__mro__)
+    return comes_from("pyspark.ml", model)
 
 
 def spark_fields(model: Any) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Finding and certifying rules, blind to the kind of data."""
 
-from leadline._checks import check_among, check_whole
 from leadline._search.beam import Beam, Certify, Numbered, Pull, beam_search, relay
 from leadline._search.bitsets import count, pack, unpack
 from leadline._search.certificate import Plan, Thrift, kl_bounds, lower_bound, passes, risk_for
@@ -36,8 +35,6 @@ __all__ = [
     "Thrift",
     "arrange",
     "beam_search",
-    "check_among",
-    "check_whole",
     "choose",
     "count",
     "gains",

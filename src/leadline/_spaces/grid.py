@@ -6,6 +6,7 @@ import numpy as np
 
 from leadline._memo import Memo
 from leadline._rules import Condition, Rule
+from leadline._search import Layout
 from leadline._spaces.axes import Axis, RangeAxis, SetAxis
 from leadline._spaces.sources import cells
 from leadline._spaces.table_space import TableSpace
@@ -17,7 +18,7 @@ class Grid:
         self.space, self.axes, self.mass, self.void = space, axes, mass, mass == 0
         self.starts = np.cumsum([0, *(axis.n_bins for axis in axes)])
         self.ordered = np.array([axis.ordered for axis in axes])
-        self._codes = codes
+        self.layout, self._codes = Layout(self.starts, self.ordered, mass), codes
         self._condition = Memo(self._find_condition, 8192)
 
     @classmethod
@@ -65,10 +66,6 @@ class Grid:
         """Where a row's category is one of the many that share a bin."""
         return np.asarray(~self.ordered & (own == self.starts[1:] - 2))
 
-    def named(self, allowed: Array) -> Array:
-        """Which features have a condition."""
-        return np.asarray(~np.logical_and.reduceat(allowed, self.starts[:-1]))
-
     def readable(self, allowed: Array, effects: Array) -> Rule:
         """The rule as users see it: the feature with the greatest effect first, and nothing said twice."""
         strengths = dict(zip(self.space.feature_numbers, effects.tolist(), strict=True))
@@ -76,7 +73,7 @@ class Grid:
         return self.space.without_implied(Rule(tuple(conditions)))
 
     def rule(self, allowed: Array) -> Rule:
-        named = self.named(allowed).nonzero()[0].tolist()
+        named = self.layout.named(allowed).nonzero()[0].tolist()
         flags, starts = allowed.tobytes(), self.starts.tolist()
         return Rule(tuple(self._condition(number, flags[starts[number] : starts[number + 1]]) for number in named))
 

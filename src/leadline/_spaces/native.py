@@ -44,8 +44,3 @@ def rounded(values: Array, dtype: np.dtype[Any]) -> Array:
 def check_channels(channels: Any) -> None:
     if not (channels is None or (isinstance(channels, str) and channels in ("first", "last"))):
         raise InputError(f'channels is the place of the channel axis, "first" or "last", not {channels!r}.')
-
-
-def check_count(count: Any, option: str) -> None:
-    if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < 1:
-        raise InputError(f"{option} must be a whole number of at least 1, not {count!r}.")

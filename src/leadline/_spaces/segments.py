@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from leadline._checks import check_whole
 from leadline._errors import InputError
-from leadline._spaces.native import as_numbers, check_count
+from leadline._spaces.native import as_numbers
 from leadline._spaces.pixels import Pixels, shrunk
 from leadline._tables import Array
 
@@ -50,7 +51,7 @@ class Segmentation:
 
 
 def segmenter(segments: Any, n_segments: int) -> Segmenter:
-    check_count(n_segments, "n_segments")
+    check_whole("n_segments", n_segments, least=1)
     if segments is None or isinstance(segments, str):
         if segments not in METHODS:
             raise InputError(
@@ -64,7 +65,7 @@ def segmenter(segments: Any, n_segments: int) -> Segmenter:
     if labels.shape != (2,):
         return partial(_by_labels, labels.copy())
     for count in segments:
-        check_count(count, "Each side of the grid")
+        check_whole("Each side of the grid", count, least=1)
     return partial(_by_grid, *labels.tolist())
 
 

@@ -99,8 +99,3 @@ class Recorder:
 
     def finished(self, output: Array) -> Activations:
         return {name: array for name, array in self.seen.items() if name != OUTPUT} | {OUTPUT: output}
-
-
-def comes_from(library: str, given: Any, *names: str) -> bool:
-    """Whether it is an instance of one of a library's classes, told without importing the library."""
-    return any(kind.__name__ in names and kind.__module__.partition(".")[0] == library for kind in type(given).__mro__)

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from leadline._errors import InputError
+from leadline._models.origins import comes_from
 from leadline._spaces.native import as_numbers
 from leadline._tables import Array
 from leadline.inspection import _gates
-from leadline.inspection._anatomy import Activations, Anatomy, Recorder, comes_from
+from leadline.inspection._anatomy import Activations, Anatomy, Recorder
 from leadline.inspection._rows import count, each_input
 
 _is = partial(comes_from, "keras")

@@ -3,7 +3,8 @@
 from typing import Any
 
 from leadline._errors import InputError
-from leadline.inspection._anatomy import Anatomy, comes_from
+from leadline._models.origins import comes_from
+from leadline.inspection._anatomy import Anatomy
 from leadline.inspection._keras import read_keras
 from leadline.inspection._sklearn import final_step, read_sklearn
 from leadline.inspection._torch import read_torch

@@ -9,8 +9,9 @@ from scipy.sparse import issparse
 from scipy.special import expit, softmax
 
 from leadline._errors import InputError
+from leadline._models.origins import comes_from
 from leadline._tables import Array, Table
-from leadline.inspection._anatomy import OUTPUT, Activations, Anatomy, comes_from
+from leadline.inspection._anatomy import OUTPUT, Activations, Anatomy
 
 _FUNCTIONS: dict[str, Callable[[Array], Array]] = {
     "identity": np.asarray,

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from leadline._errors import ModelError
-from leadline._models.pytorch import _first_weight, _in_eval_mode, to_tensor
+from leadline._models.origins import comes_from
+from leadline._models.pytorch import first_weight, in_eval_mode, to_tensor
 from leadline._spaces.native import as_numbers
 from leadline._tables import Array
 from leadline.inspection import _gates
-from leadline.inspection._anatomy import OUTPUT, Activations, Anatomy, Recorder, comes_from
+from leadline.inspection._anatomy import OUTPUT, Activations, Anatomy, Recorder
 from leadline.inspection._rows import count, each_input
 
 _is = partial(comes_from, "torch")
@@ -60,7 +61,7 @@ def _cells(module: Any) -> Iterator[tuple[str, dict[str, Array]]]:
 
 def _trace(model: Any, parts: dict[str, Any], notes: list[str], x: Any) -> Activations:
     watcher, inputs = _Watcher(Recorder(count(x)), notes), each_input(partial(_tensor, model), x)
-    with ExitStack() as stack, _in_eval_mode(model), sys.modules["torch"].no_grad():
+    with ExitStack() as stack, in_eval_mode(model), sys.modules["torch"].no_grad():
         for name, module in parts.items():
             if module is not model or not any(True for _ in model.children()):
                 stack.enter_context(module.register_forward_hook(partial(watcher.record, name), with_kwargs=True))
@@ -71,7 +72,7 @@ def _trace(model: Any, parts: dict[str, Any], notes: list[str], x: Any) -> Activ
 
 
 def _tensor(model: Any, given: Any) -> Any:
-    like = _first_weight(model)
+    like = first_weight(model)
     if _is(given, "Tensor"):
         return given.to(like.device, like.dtype if given.is_floating_point() else given.dtype, copy=True)
     array = as_numbers(given, "The data")[0]

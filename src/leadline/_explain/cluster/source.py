@@ -8,6 +8,7 @@ from leadline._checks import check_whole
 from leadline._errors import InputError
 from leadline._explain.setting import Setting
 from leadline._models import Predictor
+from leadline._models.origins import comes_from
 from leadline._models.spark_ml import Transforming
 from leadline._results import Anchor, Anchors, Audit, Row, Summary
 from leadline._rules import Prediction
@@ -19,7 +20,7 @@ MATCHED_RULES = 20  # that rows are matched against, where the model cannot leav
 
 
 def is_spark_frame(data: Any) -> bool:
-    return any(base.__module__ == "pyspark.sql.dataframe" for base in type(data).__mro__)
+    return comes_from("pyspark.sql.dataframe", data)
 
 
 @dataclass(frozen=True)

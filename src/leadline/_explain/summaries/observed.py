@@ -14,7 +14,6 @@ from leadline._explain.reading import Reading
 from leadline._explain.reference import Reference
 from leadline._explain.summaries.assembly import Assembly
 from leadline._explain.summaries.covering import Covering, Draft
-from leadline._explain.survey import layout_of
 from leadline._explain.trial import Verdict
 from leadline._models import Predictor
 from leadline._results import Status, Summary
@@ -66,7 +65,7 @@ def summarize_predictions(
     rows, rng = reference.searched_rows, reference.rng("summary")
     hits = {wanted: reference.hits(wanted)[rows] for wanted in assembly.wanted}
     grid = Grid.build(space, tree_boundaries(space, rows, np.argmax([np.zeros(len(rows)), *hits.values()], axis=0)))
-    real = Rows.of(grid.code_rows(rows), layout_of(grid))
+    real = Rows.of(grid.code_rows(rows), grid.layout)
     searches = {
         wanted: Search.observing(real, flags, options.goal(len(space.features), flags.mean()), space.nameable, rng)
         for wanted, flags in hits.items()

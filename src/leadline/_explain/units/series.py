@@ -5,11 +5,12 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
+from leadline._checks import check_whole
 from leadline._errors import InputError, ModelError
 from leadline._explain.units.explainer import SearchOptions, SpaceExplainer
 from leadline._results import Anchor
 from leadline._spaces import series_layout
-from leadline._spaces.native import Channels, check_channels, check_count, on_native_batches
+from leadline._spaces.native import Channels, check_channels, on_native_batches
 from leadline._spaces.series_space import BorrowingSpace, InterpolatingSpace, SeriesSpace
 
 
@@ -40,7 +41,7 @@ class TimeSeriesExplainer(SpaceExplainer):
     ) -> None:
         check_channels(channels)
         if window is not None:
-            check_count(window, "window")
+            check_whole("window", window, least=1)
         if not (fill is None or (isinstance(fill, str) and fill in ("reference", "interpolate"))):
             raise InputError(f'fill must be "reference" or "interpolate", not {fill!r}.')
         if data is None and fill != "interpolate":
