@@ -53,10 +53,12 @@ def time_rows(model: Any, data: Any, rows: dict[int, Any], **options: Any) -> li
     for position, row in rows.items():
         counted, started = cases.Counted(model), time.perf_counter()
         explainer = ll.Explainer(counted, data, **options)
-        counted.rows, counted.calls, ready = 0, 0, time.perf_counter()
+        counted.rows, counted.calls, counted.seconds, ready = 0, 0, 0.0, time.perf_counter()
         anchor = explainer.explain(row)
         cost = {"seconds": time.perf_counter() - ready, "model_rows": counted.rows, "calls": counted.calls}
-        records.append({"row": position, "anchor": anchor, "set_up": ready - started, **cost})
+        records.append(
+            {"row": position, "anchor": anchor, "set_up": ready - started, "in_model": counted.seconds, **cost}
+        )
     return records
 
 

@@ -14,13 +14,14 @@ def markdown(title: str, frame: pd.DataFrame) -> None:
 
 def show(records: pd.DataFrame, tables: pd.DataFrame) -> None:
     timed = records[records["sampled"]].groupby(["case", "method"], sort=False)
-    means = {name: timed[name].mean().unstack() for name in ("seconds", "model_rows", "calls", "set_up")}
+    means = {name: timed[name].mean().unstack() for name in ("seconds", "model_rows", "calls", "set_up", "in_model")}
     faster, peer_seconds = means["seconds"][PEERS].idxmin(axis=1), means["seconds"][PEERS].min(axis=1)
     speed = (1000 * means["seconds"][[*PEERS, "leadline", "raw frame"]]).add_suffix(" ms")
     for method in ("leadline", "raw frame"):
         speed[f"{method} ratio"] = peer_seconds / means["seconds"][method]
     for name in ("model_rows", "calls"):
         speed[f"alibi {name}"], speed[name] = means[name]["alibi"], means[name]["leadline"]
+    speed["outside the model"] = 1 - means["in_model"]["leadline"] / means["seconds"]["leadline"]
     speed["set-up s"], speed["raw frame set-up s"] = means["set_up"]["leadline"], means["set_up"]["raw frame"]
     speed.loc["geometric mean"] = gmean(speed)
     markdown("One row", speed)
