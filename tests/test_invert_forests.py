@@ -173,7 +173,7 @@ def test_what_cannot_be_read_exactly_is_not_read():
     ]
     for model in [*(model.fit(data, y) for model in models), lambda rows: rows["a"]]:
         assert read_forest(posed(model, data, ABOVE)) is None
-    with pytest.raises(ll.InputError, match="takes one decision tree.*not this Shifted"):
+    with pytest.raises(ll.InputError, match=r"takes one decision tree.*not this Shifted"):
         proposed(models[0], data, ABOVE)
     with pytest.raises(ll.InputError, match="For many trees"):
         proposed(ensemble.RandomForestRegressor(**FEW).fit(data, y), data, ABOVE)
