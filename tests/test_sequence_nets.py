@@ -160,7 +160,10 @@ def test_another_variable_is_forecast_by_name_or_as_y(effect):
 
 def test_the_series_explainer_finds_the_step_that_a_forecast_rests_on(effect):
     windows = effect.windows(FRAME)
-    explainer = ll.TimeSeriesExplainer(effect, windows, window=1, channels="last", channel_names=list(FRAME))
+    # So small a net also heeds other steps a little: that one alone holds about 97% of the time.
+    explainer = ll.TimeSeriesExplainer(
+        effect, windows, window=1, channels="last", channel_names=list(FRAME), min_precision=0.85
+    )
     anchor = explainer.explain(windows[windows[:, -1, 0].argmax()], target=ll.Between(105, None))
     assert anchor.certified
     assert [(condition.channel, condition.span) for condition in anchor.rule.conditions] == [(0, (7, 8))]

@@ -91,8 +91,9 @@ class OpenInference:
         named = {given.name: given for given in self.inputs}
         is_table = isinstance(batch, dict) and named.keys() <= batch.keys()
         if self.layout == "columns" or (self.layout is None and is_table):
-            columns = as_columns(batch, named).items()
-            content_type, tensors = "pd", [named.get(name, Input(name)).tensor(values) for name, values in columns]
+            # Columns go flat: MLServer 1.3, which is what pip finds for Python 3.13 and later, fails on (rows, 1).
+            content_type, columns = "pd", as_columns(batch, named).items()
+            tensors = [named.get(name, Input(name, shape=values.shape)).tensor(values) for name, values in columns]
         else:
             values = as_tensor(batch)
             content_type = "str" if values.ndim == 1 and _datatype(values) == "BYTES" else "np"
