@@ -11,7 +11,7 @@ import pandas as pd
 from leadline._errors import InputError
 from leadline._explain.batches import in_batches
 from leadline._explain.budget import Budget
-from leadline._explain.reading import Reading
+from leadline._explain.reading import Reading, are_probabilities
 from leadline._explain.sampler import Sampler
 from leadline._models import Caller, Predictor, as_predictor, check_repeatable
 from leadline._rules import name_text
@@ -49,7 +49,7 @@ class Side:
         if caller.predictor.probabilities and caller.predictor.classes:
             scoring, classes = Caller(Predictor(caller.predictor.probabilities)), caller.predictor.classes
             outputs = in_batches(scoring, self.budget, len(rows), lambda a, b: table.take(rows[a:b]))
-        if outputs.ndim == 2 and outputs.min() >= 0 and np.allclose(outputs.sum(axis=1), 1, atol=1e-2):
+        if are_probabilities(outputs):
             return dict(zip(classes, outputs.T, strict=False))
         return None
 

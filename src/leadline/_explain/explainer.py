@@ -12,7 +12,7 @@ from leadline._explain.concluding import certify_rule
 from leadline._explain.findings import Findings
 from leadline._explain.options import Options, check_n_rules
 from leadline._explain.reference import fingerprint
-from leadline._explain.rows import Rows
+from leadline._explain.rows import RowRun
 from leadline._explain.setting import Setting
 from leadline._explain.spreading import MAX_LOT, Job, gather, with_calls_spread
 from leadline._explain.summaries.assembly import Assembly
@@ -253,4 +253,4 @@ class Explainer:
         wanted = self._setting.reading.resolve(target, "target")
         if len(table):
             survey = self._survey_for(wanted)
-            yield from Rows(survey, self._findings, self._bins, table, wanted, deadline, n_in_all).anchors()
+            yield from RowRun(survey, self._findings, self._bins, table, wanted, deadline, n_in_all).anchors()

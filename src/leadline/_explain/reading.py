@@ -62,7 +62,7 @@ class Reading:
             return prediction.margins(answers.astype(float))
         elif answers.ndim == 2 and len(np.unique(answers[:64])) > 2:
             scores, position = answers.astype(float), self.outputs.index(prediction)
-            if scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-2):
+            if are_probabilities(scores):
                 # Effects add up in log-odds. A forest's exact zeros must not swamp them.
                 scores = np.log(scores + max(scores[scores > 0].min() / 2, 1e-12))
             return np.asarray(scores[:, position] - np.delete(scores, position, axis=1).max(axis=1))
@@ -120,6 +120,10 @@ class Reading:
 
     def labels(self, answers: Array) -> Array:
         return answers if answers.ndim == 1 else np.array(self.outputs)[answers.argmax(axis=1)]
+
+
+def are_probabilities(scores: Array) -> bool:
+    return bool(scores.ndim == 2 and scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=1e-2))
 
 
 def _median_cut(answers: Array) -> float:

@@ -30,7 +30,7 @@ class _WrongGuessError(Exception):
         self.answers = answers
 
 
-class Rows:
+class RowRun:
     """`n_in_all` counts the rows of the run that these are a lot of."""
 
     def __init__(

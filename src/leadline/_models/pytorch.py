@@ -20,8 +20,8 @@ _switching = threading.Lock()
 _evaluating: Counter[int] = Counter()  # for each layer taken out of training mode, the calls that still need that
 
 
-def is_torch(given: Any, name: str) -> bool:
-    return comes_from("torch", given, name)
+def is_torch(given: Any, *names: str) -> bool:
+    return comes_from("torch", given, *names)
 
 
 def from_tensor(tensor: Any) -> Array:

@@ -10,30 +10,27 @@ from typing import Any
 import numpy as np
 
 from leadline._errors import ModelError
-from leadline._models.origins import comes_from
-from leadline._models.pytorch import first_weight, in_eval_mode, to_tensor
+from leadline._models.pytorch import first_weight, in_eval_mode, is_torch, to_tensor
 from leadline._spaces.native import as_numbers
 from leadline._tables import Array
 from leadline.inspection import _gates
 from leadline.inspection._anatomy import OUTPUT, Activations, Anatomy, Recorder
 from leadline.inspection._rows import count, each_input
 
-_is = partial(comes_from, "torch")
-
 
 def read_torch(model: Any) -> Anatomy:
     parts = {name or type(model).__name__.lower(): module for name, module in model.named_modules()}
     weights = {f"{name}.{own}": array for name, module in parts.items() for own, array in _arrays(module).items()}
-    classifies, notes = _is(list(parts.values())[-1], "Softmax", "LogSoftmax", "Sigmoid"), list[str]()
+    classifies, notes = is_torch(list(parts.values())[-1], "Softmax", "LogSoftmax", "Sigmoid"), list[str]()
     return Anatomy("PyTorch module", weights, partial(_trace, model, parts, notes), classifies, notes=notes)
 
 
 def _arrays(module: Any) -> dict[str, Array]:
-    if _is(module, "Embedding"):
+    if is_torch(module, "Embedding"):
         return {"embedding": _array(module.weight)}
     if _has_gates(module):
         return {prefix + own: array for prefix, cell in _cells(module) for own, array in cell.items()}
-    if _is(module, "Linear", "Conv1d", "Conv2d"):
+    if is_torch(module, "Linear", "Conv1d", "Conv2d"):
         weight = np.moveaxis(_array(module.weight), (1, 0), (-2, -1))
         main = {"weight": weight} if weight.ndim == 2 else {"kernel": weight[None] if weight.ndim == 3 else weight}
         return main | ({} if module.bias is None else {"bias": _array(module.bias)})
@@ -44,7 +41,7 @@ def _arrays(module: Any) -> dict[str, Array]:
 
 
 def _has_gates(module: Any) -> bool:
-    return _is(module, "RNNBase") and not module.proj_size
+    return is_torch(module, "RNNBase") and not module.proj_size
 
 
 def _cells(module: Any) -> Iterator[tuple[str, dict[str, Array]]]:
@@ -73,10 +70,10 @@ def _trace(model: Any, parts: dict[str, Any], notes: list[str], x: Any) -> Activ
 
 def _tensor(model: Any, given: Any) -> Any:
     like = first_weight(model)
-    if _is(given, "Tensor"):
+    if is_torch(given, "Tensor"):
         return given.to(like.device, like.dtype if given.is_floating_point() else given.dtype, copy=True)
     array = as_numbers(given, "The data")[0]
-    are_tokens = array.dtype.kind in "iu" and any(_is(one, "Embedding", "EmbeddingBag") for one in model.modules())
+    are_tokens = array.dtype.kind in "iu" and any(is_torch(one, "Embedding", "EmbeddingBag") for one in model.modules())
     return to_tensor(sys.modules["torch"].long if are_tokens else like.dtype, like.device, array)
 
 
@@ -90,8 +87,10 @@ class _Watcher:
         if _has_gates(module):
             self._record_gates(name, module, [*given, *options.values()], outputs[0])
         elif (output := _first(outputs)) is not None:
-            self.channels = module.out_channels if _is(module, "_ConvNd") else self.channels
-            turned = output.ndim > 2 and output.shape[1] == self.channels and not _is(module, "Linear", "Embedding")
+            self.channels = module.out_channels if is_torch(module, "_ConvNd") else self.channels
+            turned = (
+                output.ndim > 2 and output.shape[1] == self.channels and not is_torch(module, "Linear", "Embedding")
+            )
             self.recorder.add(name, np.moveaxis(output, 1, -1) if turned else output)
 
     def _record_gates(self, name: str, module: Any, given: list[Any], outputs: Any) -> None:
@@ -108,7 +107,7 @@ class _Watcher:
 
 def _padded(module: Any, sequences: Any) -> tuple[Array, Array]:
     """With the rows first, and which of their steps are real."""
-    if _is(sequences, "PackedSequence"):
+    if is_torch(sequences, "PackedSequence"):
         padded, lengths = sys.modules["torch"].nn.utils.rnn.pad_packed_sequence(sequences, batch_first=True)
         return _array(padded), np.arange(padded.shape[1]) < _array(lengths)[:, None]
     array = _array(sequences) if module.batch_first else _array(sequences).swapaxes(0, 1)
@@ -133,7 +132,7 @@ def _first(outputs: Any) -> Array | None:
     if isinstance(outputs, Mapping | tuple | list):
         arrays = map(_first, outputs.values() if isinstance(outputs, Mapping) else outputs)
         return next((array for array in arrays if array is not None), None)
-    readable = _is(outputs, "Tensor") and not (outputs.is_nested or outputs.is_sparse or outputs.is_complex())
+    readable = is_torch(outputs, "Tensor") and not (outputs.is_nested or outputs.is_sparse or outputs.is_complex())
     return _array(outputs) if readable else None
 
 
